@@ -55,8 +55,8 @@ variable "alarm_https_endpoints" {
 }
 
 variable "alarm_slack" {
-  description = "The Slack channel that alarms go to."
-  type        = object({ team_id = string, channel_id = string })
+  description = "The Slack channel that alarms go to, as team_id and channel_id."
+  type        = map(string)
   default     = null
 }
 

@@ -19,49 +19,49 @@ locals {
   # combines them in `expression`.
   inbox_alarms = {
     backlog = merge(local.gauge, {
-      description = "More than ${var.alarms.backlog} events are pending, counting those that wait for a retry. A destination or the provider's API is probably failing. See the causes with `${local.inbox} events list --status pending`."
+      description = "More than ${local.alarm_settings.backlog} events are pending, counting those that wait for a retry. A destination or the provider's API is probably failing. See the causes with `${local.inbox} events list --status pending`."
       metrics     = { backlog = ["Backlog", "Minimum"] }
-      threshold   = var.alarms.backlog
+      threshold   = local.alarm_settings.backlog
     })
 
     no-deliveries = merge(local.heartbeat, {
-      enabled     = var.alarms.no_deliveries_enabled
-      description = "No delivery has been accepted for ${var.alarms.no_deliveries_minutes} minutes. The sender may have disabled the endpoint, or may have the wrong URL. Run `${local.inbox} doctor`. If such quiet is normal, raise alarms.no_deliveries_minutes or turn off alarms.no_deliveries_enabled."
+      enabled     = local.alarm_settings.no_deliveries_enabled
+      description = "No delivery has been accepted for ${local.alarm_settings.no_deliveries_minutes} minutes. The sender may have disabled the endpoint, or may have the wrong URL. Run `${local.inbox} doctor`. If such quiet is normal, raise alarms.no_deliveries_minutes or turn off alarms.no_deliveries_enabled."
       metrics     = { accepted = ["Accepted", "Sum"] }
-      periods     = var.alarms.no_deliveries_minutes / 5
+      periods     = local.alarm_settings.no_deliveries_minutes / 5
     })
 
     success-rate = {
-      description = "Under ${var.alarms.success_rate_percent}% of deliveries were accepted. The rest got 503, because they could not be stored or a signing secret is unset or unreadable. Run `${local.inbox} doctor`."
+      description = "Under ${local.alarm_settings.success_rate_percent}% of deliveries were accepted. The rest got 503, because they could not be stored or a signing secret is unset or unreadable. Run `${local.inbox} doctor`."
       metrics     = { accepted = ["Accepted", "Sum"], failed = ["Failed", "Sum"] }
       expression  = local.success_rate_expression
       comparison  = "LessThanThreshold"
-      threshold   = var.alarms.success_rate_percent
+      threshold   = local.alarm_settings.success_rate_percent
       period      = 900
     }
 
     dlq = {
       description = "The dead-letter queue holds messages, so events have run out of retries. See why with `${local.inbox} events list --status dead`, fix the cause, then run `${local.inbox} replay --status dead`."
       metrics     = { messages = ["DeadLetters", "Maximum"] }
-      threshold   = var.alarms.dlq_messages
+      threshold   = local.alarm_settings.dlq_messages
     }
 
     dead-events = merge(local.gauge, {
       description = "Events are dead: they are stored, but will not be tried again by themselves. See why with `${local.inbox} events list --status dead` and `${local.inbox} events show ID`, fix the cause, then run `${local.inbox} replay --status dead`."
       metrics     = { dead = ["Dead", "Maximum"] }
-      threshold   = var.alarms.dead_events
+      threshold   = local.alarm_settings.dead_events
     })
 
     stalled = merge(local.gauge, {
-      description = "A pending event is more than ${var.alarms.stalled_seconds} seconds past its time, so the processor is paused, failing to start or far behind. Run `${local.inbox} status`, and `${local.inbox} resume` if it is paused."
+      description = "A pending event is more than ${local.alarm_settings.stalled_seconds} seconds past its time, so the processor is paused, failing to start or far behind. Run `${local.inbox} status`, and `${local.inbox} resume` if it is paused."
       metrics     = { overdue = ["OverdueSeconds", "Maximum"] }
-      threshold   = var.alarms.stalled_seconds
+      threshold   = local.alarm_settings.stalled_seconds
     })
 
     gateway-5xx = {
       description = "The gateway keeps answering 5xx, so ingress is failing, timing out or throttled by Lambda. Senders retry only for a while. Run `${local.inbox} doctor`, and read the log group /aws/lambda/${var.name}-ingress."
       metrics     = { errors = ["5xx", "Sum"] }
-      threshold   = var.alarms.gateway_5xx
+      threshold   = local.alarm_settings.gateway_5xx
       periods     = 3
       datapoints  = 2
     }
@@ -72,13 +72,13 @@ locals {
       description = "The gateway is answering 429, and real deliveries are probably among those turned away. Raise throttle_rate and throttle_burst, then check with `${local.inbox} status`."
       metrics     = { throttled = ["Throttled", "Sum"], accepted = ["Accepted", "Sum"], refused = ["4xx", "Sum"] }
       expression  = "IF((FILL(accepted, 0) == 0) OR (FILL(accepted, 0) > FILL(refused, 0) - FILL(throttled, 0)), FILL(throttled, 0), 0)"
-      threshold   = var.alarms.throttled
+      threshold   = local.alarm_settings.throttled
     }
 
     slow-ingress = {
-      description = "The slowest 1% of deliveries take over ${var.alarms.slow_ingress_ms} ms to acknowledge, and ingress gives up at 3 seconds. DynamoDB, SQS or Secrets Manager is probably slow. Run `${local.inbox} doctor`."
+      description = "The slowest 1% of deliveries take over ${local.alarm_settings.slow_ingress_ms} ms to acknowledge, and ingress gives up at 3 seconds. DynamoDB, SQS or Secrets Manager is probably slow. Run `${local.inbox} doctor`."
       metrics     = { latency = ["Latency", "p99"] }
-      threshold   = var.alarms.slow_ingress_ms
+      threshold   = local.alarm_settings.slow_ingress_ms
       periods     = 3
       datapoints  = 2
     }
@@ -87,7 +87,7 @@ locals {
       enabled     = var.swipelux_enabled
       description = "Swipelux answers 401 or 403 to the API key, so nothing can be refetched and events are waiting. Run `${local.inbox} secret set api-key`, then `${local.inbox} doctor`."
       metrics     = { refused = ["KeyRefused", "Sum"] }
-      threshold   = var.alarms.api_key_refused
+      threshold   = local.alarm_settings.api_key_refused
       period      = 900
     }
 
@@ -95,32 +95,32 @@ locals {
       enabled     = local.reconciler_enabled
       description = "The reconciler found changes whose webhook never came. They are being processed, but the endpoint may be disabled or failing. Check it with `${local.inbox} endpoint list`, and see the sender's attempts with `${local.inbox} portal`."
       metrics     = { missed = ["MissedWebhooks", "Sum"] }
-      threshold   = var.alarms.missed_webhooks
+      threshold   = local.alarm_settings.missed_webhooks
       period      = 900
     }
 
     sweeper = merge(local.heartbeat, {
-      description = "No sweep has completed for ${var.alarms.sweeper_minutes} minutes. Events whose message was lost are not being woken, and the backlog, dead-events and stalled alarms are blind. Run `${local.inbox} status`, and read the log group /aws/lambda/${var.name}-sweeper."
+      description = "No sweep has completed for ${local.alarm_settings.sweeper_minutes} minutes. Events whose message was lost are not being woken, and the backlog, dead-events and stalled alarms are blind. Run `${local.inbox} status`, and read the log group /aws/lambda/${var.name}-sweeper."
       metrics     = { sweeps = ["Backlog", "SampleCount"] }
-      periods     = var.alarms.sweeper_minutes / 5
+      periods     = local.alarm_settings.sweeper_minutes / 5
     })
 
     reconciler = merge(local.heartbeat, {
       enabled     = local.reconciler_enabled
-      description = "No reconciliation has completed for ${var.alarms.reconciler_minutes} minutes, so a missed webhook would go unnoticed. Run `${local.inbox} status` and `${local.inbox} doctor`, and read the log group /aws/lambda/${var.name}-reconciler."
+      description = "No reconciliation has completed for ${local.alarm_settings.reconciler_minutes} minutes, so a missed webhook would go unnoticed. Run `${local.inbox} status` and `${local.inbox} doctor`, and read the log group /aws/lambda/${var.name}-reconciler."
       metrics     = { passes = ["ReconcilerPasses", "Sum"] }
-      periods     = var.alarms.reconciler_minutes / 5
+      periods     = local.alarm_settings.reconciler_minutes / 5
     })
   }
 
   # One verified delivery proves the secret right, whatever strangers send beside it.
   source_alarms = {
     for source in local.source_names : "wrong-secret-${source}" => {
-      description = "Deliveries from ${source} are being refused for their signature, and none has verified in ${var.alarms.wrong_secret_minutes} minutes. The signing secret is probably wrong, or was rotated. Run `${local.inbox} secret set source/${source}`."
+      description = "Deliveries from ${source} are being refused for their signature, and none has verified in ${local.alarm_settings.wrong_secret_minutes} minutes. The signing secret is probably wrong, or was rotated. Run `${local.inbox} secret set source/${source}`."
       metrics     = { mismatched = ["Mismatched/${source}", "Sum"], verified = ["Verified/${source}", "Sum"] }
       expression  = "IF(FILL(verified, 0) == 0, FILL(mismatched, 0), 0)"
-      threshold   = var.alarms.wrong_secret
-      period      = var.alarms.wrong_secret_minutes * 60
+      threshold   = local.alarm_settings.wrong_secret
+      period      = local.alarm_settings.wrong_secret_minutes * 60
     }
   }
 

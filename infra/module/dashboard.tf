@@ -20,7 +20,7 @@ locals {
     {
       title       = "Success rate (%)"
       stat        = "Sum"
-      annotations = { horizontal = [{ label = "Alarm", value = var.alarms.success_rate_percent }] }
+      annotations = { horizontal = [{ label = "Alarm", value = local.alarm_settings.success_rate_percent }] }
       metrics = [
         [{ id = "rate", label = "Accepted, of accepted and failed", expression = local.success_rate_expression }],
         concat(local.series["Accepted"], [{ id = "accepted", visible = false }]),
@@ -30,7 +30,7 @@ locals {
     {
       title       = "Backlog"
       stat        = "Maximum"
-      annotations = { horizontal = [{ label = "Alarm", value = var.alarms.backlog }] }
+      annotations = { horizontal = [{ label = "Alarm", value = local.alarm_settings.backlog }] }
       metrics = [
         concat(local.series["Backlog"], [{ label = "Pending events" }]),
         concat(local.series["OverdueSeconds"], [{ label = "Most overdue (s)", yAxis = "right" }]),
@@ -46,7 +46,7 @@ locals {
     },
     {
       title       = "Time to acknowledge (ms)"
-      annotations = { horizontal = [{ label = "Alarm", value = var.alarms.slow_ingress_ms }] }
+      annotations = { horizontal = [{ label = "Alarm", value = local.alarm_settings.slow_ingress_ms }] }
       metrics     = [for stat in ["p50", "p99"] : concat(local.series["Latency"], [{ label = stat, stat = stat }])]
     },
     {

@@ -24,10 +24,10 @@ locals {
     })
     sweeper = local.common_settings
     reconciler = merge(local.common_settings, local.provider_settings, {
-      INBOX_GRACE_SECONDS          = tostring(var.reconciler.grace_seconds)
-      INBOX_OVERLAP_SECONDS        = tostring(var.reconciler.overlap_seconds)
-      INBOX_AUDIT_DAYS             = tostring(var.reconciler.audit_days)
-      INBOX_AUDIT_INTERVAL_SECONDS = tostring(var.reconciler.audit_interval_seconds)
+      INBOX_GRACE_SECONDS          = tostring(local.reconciler.grace_seconds)
+      INBOX_OVERLAP_SECONDS        = tostring(local.reconciler.overlap_seconds)
+      INBOX_AUDIT_DAYS             = tostring(local.reconciler.audit_days)
+      INBOX_AUDIT_INTERVAL_SECONDS = tostring(local.reconciler.audit_interval_seconds)
     })
   }
 

@@ -30,7 +30,7 @@ resource "aws_lambda_function" "this" {
   architectures    = [var.architecture]
   filename         = local.zips[each.key]
   source_code_hash = filebase64sha256(local.zips[each.key])
-  memory_size      = var.memory_mb[each.key]
+  memory_size      = local.memory_mb[each.key]
   timeout          = local.timeout_seconds[each.key]
   tags             = var.tags
 

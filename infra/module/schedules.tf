@@ -7,7 +7,7 @@ locals {
     local.reconciler_enabled ? {
       reconcile = {
         function   = "reconciler"
-        expression = "rate(${var.reconciler.interval_minutes} ${var.reconciler.interval_minutes == 1 ? "minute" : "minutes"})"
+        expression = "rate(${local.reconciler.interval_minutes} ${local.reconciler.interval_minutes == 1 ? "minute" : "minutes"})"
       }
     } : {},
   )

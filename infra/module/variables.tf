@@ -111,40 +111,48 @@ variable "provider_concurrency" {
 
 variable "reconciler" {
   description = <<-EOT
-    The search for changes whose webhook never came.
+    The search for changes whose webhook never came. defaults.tf has each key's default.
 
+      enabled                 false to turn it off
       interval_minutes        how often it runs
       grace_seconds           how long a webhook may take before it counts as missed
       overlap_seconds         how far before its checkpoint each pass begins
       audit_days              how far back the audit compares transfers, whatever their updatedAt
       audit_interval_seconds  how often the audit runs
   EOT
-  type = object({
-    enabled                = optional(bool, true)
-    interval_minutes       = optional(number, 5)
-    grace_seconds          = optional(number, 120)
-    overlap_seconds        = optional(number, 900)
-    audit_days             = optional(number, 30)
-    audit_interval_seconds = optional(number, 86400)
-  })
-  default  = {}
-  nullable = false
+  type        = map(string)
+  default     = {}
+  nullable    = false
+
+  validation {
+    condition     = length(setsubtract(keys(var.reconciler), keys(local.defaults.reconciler))) == 0
+    error_message = "reconciler has no key ${join(" or ", setsubtract(keys(var.reconciler), keys(local.defaults.reconciler)))}. It takes ${join(", ", keys(local.defaults.reconciler))}."
+  }
+
+  validation {
+    condition     = can(tobool(lookup(var.reconciler, "enabled", null)))
+    error_message = "reconciler.enabled must be true or false."
+  }
 
   validation {
     condition = alltrue([
-      for field in ["interval_minutes", "overlap_seconds", "audit_days", "audit_interval_seconds"] :
-      var.reconciler[field] % 1 == 0 && var.reconciler[field] >= 1
+      for key, value in var.reconciler : try(value % 1 == 0 && value >= 1, false)
+      if value != null && contains(["interval_minutes", "overlap_seconds", "audit_days", "audit_interval_seconds"], key)
     ])
     error_message = "reconciler: interval_minutes, overlap_seconds, audit_days and audit_interval_seconds must be whole numbers, at least 1."
   }
 
   validation {
-    condition     = var.reconciler.grace_seconds % 1 == 0 && var.reconciler.grace_seconds >= 0
+    condition     = alltrue([for key, value in var.reconciler : try(value % 1 == 0 && value >= 0, false) if value != null && key == "grace_seconds"])
     error_message = "reconciler.grace_seconds must be a whole number, at least 0."
   }
 
   validation {
-    condition     = var.reconciler.overlap_seconds > var.reconciler.grace_seconds
+    # local.reconciler is made from this variable, so this check cannot read it.
+    condition = (
+      try(coalesce(tonumber(var.reconciler.overlap_seconds)), local.defaults.reconciler.overlap_seconds) >
+      try(coalesce(tonumber(var.reconciler.grace_seconds)), local.defaults.reconciler.grace_seconds)
+    )
     error_message = "reconciler.overlap_seconds must exceed grace_seconds, or a change passed over as too recent is never looked at again."
   }
 }
@@ -207,18 +215,18 @@ variable "architecture" {
 }
 
 variable "memory_mb" {
-  description = "Each function's memory. Lambda gives CPU in proportion."
-  type = object({
-    ingress    = optional(number, 256)
-    processor  = optional(number, 256)
-    sweeper    = optional(number, 128)
-    reconciler = optional(number, 128)
-  })
-  default  = {}
-  nullable = false
+  description = "The memory of ingress, processor, sweeper and reconciler. Lambda gives CPU in proportion. defaults.tf has each default."
+  type        = map(number)
+  default     = {}
+  nullable    = false
 
   validation {
-    condition     = alltrue([for size in values(var.memory_mb) : size % 1 == 0 && size >= 128 && size <= 10240])
+    condition     = length(setsubtract(keys(var.memory_mb), keys(local.defaults.memory_mb))) == 0
+    error_message = "memory_mb has no key ${join(" or ", setsubtract(keys(var.memory_mb), keys(local.defaults.memory_mb)))}. It takes ${join(", ", keys(local.defaults.memory_mb))}."
+  }
+
+  validation {
+    condition     = alltrue([for size in values(var.memory_mb) : size % 1 == 0 && size >= 128 && size <= 10240 if size != null])
     error_message = "Each size in memory_mb must be a whole number from 128 to 10240."
   }
 }
@@ -421,7 +429,7 @@ variable "secret_recovery_days" {
 
 variable "alarms" {
   description = <<-EOT
-    When the alarms fire.
+    When the alarms fire. defaults.tf has each key's default.
 
       backlog                more pending events than this, counting those that wait for a retry
       no_deliveries_enabled  false for an inbox that is often quiet
@@ -440,44 +448,39 @@ variable "alarms" {
       sweeper_minutes        this long with no completed sweep
       reconciler_minutes     this long with no completed reconciliation
   EOT
-  type = object({
-    backlog               = optional(number, 100)
-    no_deliveries_enabled = optional(bool, true)
-    no_deliveries_minutes = optional(number, 30)
-    success_rate_percent  = optional(number, 99)
-    dlq_messages          = optional(number, 0)
-    dead_events           = optional(number, 0)
-    stalled_seconds       = optional(number, 1800)
-    gateway_5xx           = optional(number, 0)
-    throttled             = optional(number, 0)
-    slow_ingress_ms       = optional(number, 2500)
-    wrong_secret          = optional(number, 2)
-    wrong_secret_minutes  = optional(number, 30)
-    api_key_refused       = optional(number, 0)
-    missed_webhooks       = optional(number, 0)
-    sweeper_minutes       = optional(number, 10)
-    reconciler_minutes    = optional(number, 30)
-  })
-  default  = {}
-  nullable = false
+  type        = map(string)
+  default     = {}
+  nullable    = false
 
   validation {
-    condition     = alltrue([for field, value in var.alarms : value >= 0 if !endswith(field, "_enabled")])
-    error_message = "No threshold in alarms may be negative."
+    condition     = length(setsubtract(keys(var.alarms), keys(local.defaults.alarms))) == 0
+    error_message = "alarms has no key ${join(" or ", setsubtract(keys(var.alarms), keys(local.defaults.alarms)))}. It takes ${join(", ", keys(local.defaults.alarms))}."
   }
 
   validation {
-    condition     = alltrue([for field, value in var.alarms : value % 5 == 0 && value >= 5 && value <= 1440 if endswith(field, "_minutes")])
+    condition     = can(tobool(lookup(var.alarms, "no_deliveries_enabled", null)))
+    error_message = "alarms.no_deliveries_enabled must be true or false."
+  }
+
+  validation {
+    condition     = alltrue([for key, value in var.alarms : try(value >= 0, false) if value != null && can(local.defaults.alarms[key]) && !endswith(key, "_enabled")])
+    error_message = "Each threshold in alarms must be a number, at least 0."
+  }
+
+  validation {
+    condition     = alltrue([for key, value in var.alarms : try(value % 5 == 0 && value >= 5 && value <= 1440, false) if value != null && endswith(key, "_minutes")])
     error_message = "Each *_minutes in alarms must be a multiple of 5, from 5 to 1440."
   }
 
   validation {
-    condition     = var.alarms.success_rate_percent > 1 && var.alarms.success_rate_percent <= 100
+    condition     = alltrue([for key, value in var.alarms : try(value > 1 && value <= 100, false) if value != null && key == "success_rate_percent"])
     error_message = "alarms.success_rate_percent is a percentage: above 1, and at most 100."
   }
 
   validation {
-    condition     = !local.reconciler_enabled || var.alarms.reconciler_minutes >= 2 * var.reconciler.interval_minutes
+    condition = !local.reconciler_enabled || (
+      try(coalesce(tonumber(var.alarms.reconciler_minutes)), local.defaults.alarms.reconciler_minutes) >= 2 * local.reconciler.interval_minutes
+    )
     error_message = "alarms.reconciler_minutes must be at least twice reconciler.interval_minutes, or the alarm fires between healthy passes."
   }
 }
@@ -508,15 +511,17 @@ variable "alarm_https_endpoints" {
 }
 
 variable "alarm_slack" {
-  description = "The Slack channel that alarms go to. First authorise the workspace in the console of Amazon Q Developer in chat applications."
-  type = object({
-    team_id    = string
-    channel_id = string
-  })
-  default = null
+  description = "The Slack channel that alarms go to, as team_id and channel_id. First authorise the workspace in the console of Amazon Q Developer in chat applications."
+  type        = map(string)
+  default     = null
+
+  validation {
+    condition     = length(setsubtract(try(keys(var.alarm_slack), []), ["team_id", "channel_id"])) == 0
+    error_message = "alarm_slack has no key ${join(" or ", setsubtract(try(keys(var.alarm_slack), []), ["team_id", "channel_id"]))}. It takes team_id and channel_id."
+  }
 
   validation {
     condition     = var.alarm_slack == null || can([regex("^[A-Z0-9]+$", var.alarm_slack.team_id), regex("^[A-Z0-9]+$", var.alarm_slack.channel_id)])
-    error_message = "alarm_slack takes ids, not names: a team_id such as T07EA123LEP and a channel_id such as C07EZ1ABC23."
+    error_message = "alarm_slack needs two ids, not names: a team_id such as T07EA123LEP and a channel_id such as C07EZ1ABC23."
   }
 }
