@@ -2,7 +2,9 @@ locals {
   # What the processor is given. A null field is one that was left out.
   # It is unknown until apply if any ARN or URL is, so resources are keyed from var.destinations.
   destinations = {
-    for name, destination in var.destinations : name => { for field, value in destination : field => value if value != null }
+    for name, destination in var.destinations : name => {
+      for field, value in merge(destination, local.pace[name]) : field => value if value != null
+    }
   }
 
   destination_fields = {
@@ -62,7 +64,7 @@ locals {
       for type, fields in local.destination_fields : [
         for name, destination in local.destinations_of_type[type] : [
           for field in keys(destination) : "destinations.${name}.${field}: not a field of type ${type}"
-          if !contains(concat(["type"], keys(local.destination_filters), fields), field)
+          if !contains(concat(["type"], keys(local.destination_filters), local.pace_fields, fields), field)
         ]
       ]
     ],
@@ -90,6 +92,7 @@ locals {
         ) if try(destination[field], null) != null
       ]
     ],
+    local.pace_problems,
   ])
 
   # Apart from the rest: an address that is unknown until apply puts off its check until then,

@@ -8,7 +8,7 @@ locals {
 
   timeout_seconds = {
     ingress    = 5
-    processor  = var.processor_timeout_seconds
+    processor  = local.processor_timeout_seconds
     sweeper    = 50
     reconciler = 120
   }
@@ -61,6 +61,13 @@ resource "aws_lambda_function" "this" {
   }
 
   depends_on = [aws_iam_role_policy.function, terraform_data.valid_sources, terraform_data.valid_destinations]
+}
+
+# The processor sends to queues that invoke it: one hop for each of a resource's waiting messages.
+# That chain ends by itself, but Lambda would take it for a loop and cut it after about 16 hops.
+resource "aws_lambda_function_recursion_config" "processor" {
+  function_name  = aws_lambda_function.this["processor"].function_name
+  recursive_loop = "Allow"
 }
 
 resource "aws_cloudwatch_log_group" "function" {

@@ -18,4 +18,8 @@ locals {
   header_name_pattern = "^[A-Za-z0-9!#$%&'*+.^_`|~-]+$"
   url_pattern         = "^(https://([\\w.{}-]+|\\[[0-9A-Fa-f:.]+\\])|http://(localhost|127(\\.\\d{1,3}){3}|\\[::1\\]))(:\\d{1,5})?([/?]\\S*)?$"
   url_expects         = "an https URL (http only on loopback) with no user or password"
+
+  # The bounds of var.retry_schedule, and of each destination's own.
+  most_retries       = 20
+  longest_retry_wait = 604800
 }

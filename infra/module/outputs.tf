@@ -24,7 +24,7 @@ output "table_name" {
 }
 
 output "queue_url" {
-  description = "The queue that wakes the processor."
+  description = "The queue that wakes the processor for events. Add _to_<name> for a destination's queue."
   value       = aws_sqs_queue.events.url
 }
 
@@ -44,7 +44,7 @@ output "processor_role_arn" {
 }
 
 output "operator_policy_arn" {
-  description = "The policy for whoever runs `inbox`. It can read and set every secret of this deployment."
+  description = "The policy for whoever runs `inbox`. It can read and set every secret whose name begins with <name>/."
   value       = aws_iam_policy.operator.arn
 }
 

@@ -23,19 +23,25 @@ data "aws_iam_policy_document" "operator" {
   statement {
     sid       = "WakeEvents"
     actions   = ["sqs:SendMessage", "sqs:GetQueueAttributes"]
-    resources = [aws_sqs_queue.events.arn]
+    resources = [local.queue_arns.events]
+  }
+
+  statement {
+    sid       = "WakeDeliveries"
+    actions   = ["sqs:SendMessage"]
+    resources = [local.queue_arns.destinations]
   }
 
   statement {
     sid       = "ClearDeadLetters"
-    actions   = ["sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:ChangeMessageVisibility", "sqs:GetQueueAttributes"]
-    resources = [aws_sqs_queue.dead_letters.arn]
+    actions   = local.consume_queue
+    resources = [local.queue_arns.dead_letters]
   }
 
   statement {
     sid       = "SetSecrets"
     actions   = ["secretsmanager:GetSecretValue", "secretsmanager:PutSecretValue"]
-    resources = [for secret in aws_secretsmanager_secret.this : secret.arn]
+    resources = local.secret_arns.all
   }
 
   statement {

@@ -1,16 +1,52 @@
-resource "aws_sqs_queue" "events" {
-  name                       = var.name
-  visibility_timeout_seconds = coalesce(var.queue_visibility_seconds, 6 * var.processor_timeout_seconds)
-  # Shorter than the dead-letter queue's, where a message keeps its age. A message that expires
-  # loses nothing: the sweeper sends another.
-  message_retention_seconds = 4 * 86400
-  sqs_managed_sse_enabled   = true
-  tags                      = var.tags
+locals {
+  batch_size = 10
+
+  # The functions find a destination's queue by this name. A deployment's name has no underscore,
+  # so no queue of another deployment begins with this prefix.
+  destination_queue_prefix = "${var.name}_to_"
+
+  # What the events queue and the destinations' queues share. A queue is slow to create, so they
+  # do not read these from each other, and Terraform creates them side by side.
+  work_queue = {
+    visibility_seconds = max(
+      coalesce(var.queue_visibility_seconds, 6 * local.processor_timeout_seconds),
+      local.processor_timeout_seconds + 2,
+    )
+
+    # Shorter than the dead-letter queue's, where a message keeps its age. A message that expires
+    # loses nothing: the sweeper sends another.
+    retention_seconds = 4 * 86400
+  }
 
   redrive_policy = jsonencode({
     deadLetterTargetArn = aws_sqs_queue.dead_letters.arn
     maxReceiveCount     = var.max_receives
   })
+}
+
+resource "aws_sqs_queue" "events" {
+  name                       = var.name
+  visibility_timeout_seconds = local.work_queue.visibility_seconds
+  message_retention_seconds  = local.work_queue.retention_seconds
+  redrive_policy             = local.redrive_policy
+  sqs_managed_sse_enabled    = true
+  tags                       = var.tags
+
+  # A destination's timeout sets the visibility, so it must be checked first.
+  depends_on = [terraform_data.valid_destinations]
+}
+
+resource "aws_sqs_queue" "destination" {
+  for_each = toset(keys(var.destinations))
+
+  name                       = "${local.destination_queue_prefix}${each.key}"
+  visibility_timeout_seconds = local.work_queue.visibility_seconds
+  message_retention_seconds  = local.work_queue.retention_seconds
+  redrive_policy             = local.redrive_policy
+  sqs_managed_sse_enabled    = true
+  tags                       = var.tags
+
+  depends_on = [terraform_data.valid_destinations]
 }
 
 resource "aws_sqs_queue" "dead_letters" {
@@ -23,7 +59,7 @@ resource "aws_sqs_queue" "dead_letters" {
 resource "aws_lambda_event_source_mapping" "processor" {
   event_source_arn = aws_sqs_queue.events.arn
   function_name    = aws_lambda_function.this["processor"].arn
-  batch_size       = 10
+  batch_size       = local.batch_size
   # Without this, Lambda deletes the records that the processor reports as failed.
   function_response_types = ["ReportBatchItemFailures"]
   tags                    = var.tags
@@ -36,4 +72,21 @@ resource "aws_lambda_event_source_mapping" "processor" {
     # `inbox pause` turns the mapping off, and a deploy must not turn it back on.
     ignore_changes = [enabled]
   }
+}
+
+# These stay on. `inbox pause --destination` writes a record in the table instead.
+resource "aws_lambda_event_source_mapping" "destination" {
+  for_each = toset(keys(var.destinations))
+
+  event_source_arn        = aws_sqs_queue.destination[each.key].arn
+  function_name           = aws_lambda_function.this["processor"].arn
+  batch_size              = local.batch_size
+  function_response_types = ["ReportBatchItemFailures"]
+  tags                    = var.tags
+
+  scaling_config {
+    maximum_concurrency = local.destination_processors[each.key]
+  }
+
+  depends_on = [aws_lambda_function_recursion_config.processor]
 }

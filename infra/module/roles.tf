@@ -1,60 +1,10 @@
-locals {
-  # Each role's permissions. `keys` narrows a grant to the items with those key prefixes, and a
-  # grant with no resources is left out.
-  grants = {
-    ingress = [
-      { actions = ["dynamodb:GetItem", "dynamodb:PutItem", "dynamodb:UpdateItem"], resources = [local.table_arn], keys = ["event#", "piece#"] },
-      # It reads the queue's attributes as it starts, to open its connection early.
-      { actions = ["sqs:SendMessage", "sqs:GetQueueAttributes"], resources = [aws_sqs_queue.events.arn] },
-      { actions = ["secretsmanager:GetSecretValue"], resources = local.secret_arns.source },
-    ]
-
-    processor = [
-      # A transaction has no action of its own: IAM checks each write inside it.
-      {
-        actions   = ["dynamodb:GetItem", "dynamodb:BatchGetItem", "dynamodb:PutItem", "dynamodb:UpdateItem"]
-        resources = [local.table_arn]
-        keys      = ["event#", "piece#", "resource#", "snapshot#"]
-      },
-      { actions = ["dynamodb:DeleteItem"], resources = [local.table_arn], keys = ["snapshot#"] },
-      {
-        actions   = ["sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:ChangeMessageVisibility", "sqs:GetQueueAttributes"]
-        resources = [aws_sqs_queue.events.arn]
-      },
-      { actions = ["secretsmanager:GetSecretValue"], resources = concat(local.secret_arns.api_key, local.secret_arns.destination, local.secret_arns.auth) },
-      { actions = ["events:DescribeEventBus", "events:PutEvents"], resources = [for destination in local.destinations_of_type.eventbridge : try(tostring(destination.bus_arn), "")] },
-      { actions = ["sns:Publish"], resources = [for destination in local.destinations_of_type.sns : try(tostring(destination.topic_arn), "")] },
-    ]
-
-    sweeper = [
-      { actions = ["dynamodb:Query"], resources = [local.index_arn] },
-      { actions = ["dynamodb:UpdateItem"], resources = [local.table_arn], keys = ["event#"] },
-      { actions = ["sqs:SendMessage"], resources = [aws_sqs_queue.events.arn] },
-      { actions = ["sns:Publish"], resources = [aws_sns_topic.alarms.arn] },
-    ]
-
-    reconciler = [
-      { actions = ["dynamodb:Query"], resources = [local.index_arn] },
-      { actions = ["dynamodb:GetItem", "dynamodb:BatchGetItem"], resources = [local.table_arn], keys = ["resource#", "checkpoint#"] },
-      { actions = ["dynamodb:PutItem"], resources = [local.table_arn], keys = ["event#", "checkpoint#"] },
-      { actions = ["sqs:SendMessage"], resources = [aws_sqs_queue.events.arn] },
-      { actions = ["secretsmanager:GetSecretValue"], resources = local.secret_arns.api_key },
-    ]
-  }
-}
-
 data "aws_iam_policy_document" "function" {
   for_each = local.function_names
 
   source_policy_documents = each.key == "processor" ? compact([var.processor_policy_json]) : []
 
-  statement {
-    actions   = ["logs:CreateLogStream", "logs:PutLogEvents"]
-    resources = ["${aws_cloudwatch_log_group.function[each.key].arn}:*"]
-  }
-
   dynamic "statement" {
-    for_each = [for grant in local.grants[each.key] : grant if length(grant.resources) > 0]
+    for_each = local.grants[each.key]
 
     content {
       actions   = statement.value.actions
@@ -66,7 +16,7 @@ data "aws_iam_policy_document" "function" {
         content {
           test     = "ForAllValues:StringLike"
           variable = "dynamodb:LeadingKeys"
-          values   = [for prefix in condition.value : "${prefix}*"]
+          values   = condition.value
         }
       }
     }
@@ -102,4 +52,11 @@ resource "aws_iam_role_policy" "function" {
   name   = each.key
   role   = aws_iam_role.function[each.key].id
   policy = data.aws_iam_policy_document.function[each.key].json
+
+  lifecycle {
+    precondition {
+      condition     = each.key != "processor" ? true : length(local.processor_policy) <= local.most_policy_characters
+      error_message = "The processor's policy needs ${length(local.processor_policy)} characters, and IAM allows ${local.most_policy_characters}. It names each bus (${length(local.bus_arns)}) and each topic (${length(local.topic_arns)}) in destinations, and holds processor_policy_json. Use fewer buses and topics, give them shorter names, or shorten processor_policy_json."
+    }
+  }
 }

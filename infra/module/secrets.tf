@@ -5,10 +5,6 @@ locals {
     destination = [for name in keys(local.destinations_of_type.http) : "destination/${name}"]
     auth        = [for name in keys(local.auth_headers) : "auth/${name}"]
   }
-
-  secret_arns = {
-    for kind, names in local.secret_names : kind => [for name in names : aws_secretsmanager_secret.this[name].arn]
-  }
 }
 
 # Created empty, so that no value enters Terraform's state.

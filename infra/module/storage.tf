@@ -1,7 +1,5 @@
 locals {
   index_name = "by_status"
-  table_arn  = aws_dynamodb_table.this.arn
-  index_arn  = "${local.table_arn}/index/${local.index_name}"
 
   # How `inbox` finds the rest of the deployment from its name alone.
   manifest = {

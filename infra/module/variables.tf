@@ -63,6 +63,13 @@ variable "destinations" {
 
       sources  source names, such as ["swipelux"]
       types    patterns, such as ["transfer.completed", "event.payment_intent.*"]
+
+    Each also takes four optional limits:
+
+      rate_limit       the most calls a second, from 0.01 to 1000
+      concurrency      the most calls at once, from 1 to 1000
+      timeout_seconds  how long one call may take, from 1 to 300; by default http_timeout_seconds
+      retry_schedule   seconds to wait before each retry; by default the variable retry_schedule
   EOT
   # An object type would drop a misspelt filter in silence, and so send everything.
   # destinations.tf checks every field instead.
@@ -253,7 +260,7 @@ variable "schedules_enabled" {
 # Processing
 
 variable "processor_concurrency" {
-  description = "The most processors that run at once."
+  description = "The most processors that the events queue runs at once. Each destination's queue runs up to as many again, unless the destination's own limits set another number."
   type        = number
   default     = 4
   nullable    = false
@@ -265,7 +272,7 @@ variable "processor_concurrency" {
 }
 
 variable "processor_timeout_seconds" {
-  description = "How long the processor has for one batch."
+  description = "How long the processor has for one batch. It gets longer if a destination needs that: the largest timeout_seconds, plus 10."
   type        = number
   default     = 30
   nullable    = false
@@ -282,7 +289,7 @@ variable "processor_timeout_seconds" {
 }
 
 variable "http_timeout_seconds" {
-  description = "How long one call to the Swipelux API or to an HTTP destination may take."
+  description = "How long one call to the Swipelux API or to a destination may take. A destination can set its own timeout_seconds instead."
   type        = number
   default     = 10
   nullable    = false
@@ -294,7 +301,7 @@ variable "http_timeout_seconds" {
 }
 
 variable "queue_visibility_seconds" {
-  description = "How long a message stays hidden when its processor dies. By default, 6 processor timeouts."
+  description = "How long a message stays hidden when its processor dies. By default, 6 processor timeouts. It is raised if a destination's timeout_seconds needs that."
   type        = number
   default     = null
 
@@ -309,19 +316,19 @@ variable "queue_visibility_seconds" {
 }
 
 variable "retry_schedule" {
-  description = "Seconds to wait before each retry, give or take 10%. An event that fails after the last is dead."
+  description = "Seconds to wait before each retry, give or take 10%. It applies to refetches, and to deliveries whose destination has no retry_schedule of its own. Work that fails after the last retry is dead."
   type        = list(number)
   default     = [60, 120, 240, 900, 3600, 14400, 28800, 36000]
   nullable    = false
 
   validation {
-    condition     = length(var.retry_schedule) >= 1 && length(var.retry_schedule) <= 20
-    error_message = "retry_schedule must have 1 to 20 entries."
+    condition     = length(var.retry_schedule) >= 1 && length(var.retry_schedule) <= local.most_retries
+    error_message = "retry_schedule must have 1 to ${local.most_retries} entries."
   }
 
   validation {
-    condition     = alltrue([for wait in var.retry_schedule : try(wait % 1 == 0 && wait >= 1 && wait <= 39000, false)])
-    error_message = "Each entry of retry_schedule must be a whole number from 1 to 39000, so that with jitter it stays under SQS's limit of 12 hours."
+    condition     = alltrue([for wait in var.retry_schedule : try(wait % 1 == 0 && wait >= 1 && wait <= local.longest_retry_wait, false)])
+    error_message = "Each entry of retry_schedule must be a whole number from 1 to ${local.longest_retry_wait}."
   }
 }
 

@@ -28,14 +28,20 @@ run "each_role_gets_only_its_own" {
 
   assert {
     condition = {
-      for function, policy in data.aws_iam_policy_document.function : function => [
-        for name, secret in aws_secretsmanager_secret.this : name if contains(flatten(policy.statement[*].resources), secret.arn)
+      for function, policy in merge(data.aws_iam_policy_document.function, { operator = data.aws_iam_policy_document.operator }) : function => [
+        for name, secret in aws_secretsmanager_secret.this : name if anytrue([
+          for pattern in flatten(policy.statement[*].resources) : can(regex(
+            "^${replace(replace(pattern, "*", ".*"), "?", ".")}$",
+            "arn:aws:secretsmanager:eu-west-1:123456789012:secret:${secret.name}-AbC123",
+          )) if pattern != "*"
+        ])
       ]
       } == {
       ingress    = ["source/stripe", "source/swipelux"]
       processor  = ["api-key", "auth/app", "destination/app"]
       sweeper    = []
       reconciler = ["api-key"]
+      operator   = ["api-key", "auth/app", "destination/app", "source/stripe", "source/swipelux"]
     }
     error_message = "A function can read a secret that is not its own, or cannot read one that is."
   }
@@ -53,16 +59,43 @@ run "each_role_gets_only_its_own" {
 
   assert {
     condition = {
-      for function, policy in data.aws_iam_policy_document.function : function => join(" ", sort(flatten([
-        for statement in policy.statement : statement.condition[*].values if contains(statement.actions, "dynamodb:UpdateItem")
-      ])))
+      for function, policy in data.aws_iam_policy_document.function : function => [
+        for action in ["GetItem", "BatchGetItem", "PutItem", "UpdateItem", "DeleteItem"] : join(" ", sort(flatten([
+          for statement in policy.statement : coalescelist(flatten(statement.condition[*].values), ["*"])
+          if contains(statement.actions, "dynamodb:${action}")
+        ])))
+      ]
       } == {
-      ingress    = "event#* piece#*"
-      processor  = "event#* piece#* resource#* snapshot#*"
-      sweeper    = "event#*"
-      reconciler = ""
+      ingress = ["event#* piece#* settings", "", "event#* piece#*", "event#* piece#*", ""]
+      processor = [
+        "delivery#* event#* gate#* message#* piece#* resource#* settings snapshot#*",
+        "delivery#* event#* gate#* message#* piece#* resource#*",
+        "delivery#* event#* gate#* message#* piece#* resource#*",
+        "delivery#* event#* gate#* message#* piece#* resource#*",
+        "snapshot#*",
+      ]
+      sweeper    = ["delivery#* event#* gate#* settings", "delivery#* event#* gate#*", "", "delivery#* event#*", ""]
+      reconciler = ["checkpoint#* gate#* resource#* settings", "checkpoint#* gate#* resource#*", "checkpoint#* event#* gate#*", "", ""]
     }
-    error_message = "A function can write items that are not its own."
+    error_message = "A function can reach items that are not its own, or cannot reach its own."
+  }
+
+  assert {
+    condition = {
+      for function, policy in merge(data.aws_iam_policy_document.function, { operator = data.aws_iam_policy_document.operator }) : function => [
+        for action in ["SendMessage", "ReceiveMessage"] : join(" ", sort(flatten([
+          for statement in policy.statement : [for arn in statement.resources : trimprefix(arn, "arn:aws:sqs:eu-west-1:123456789012:")]
+          if contains(statement.actions, "sqs:${action}")
+        ])))
+      ]
+      } == {
+      ingress    = ["shop", ""]
+      processor  = ["shop_to_*", "shop shop_to_*"]
+      sweeper    = ["shop shop_to_*", "shop-dlq"]
+      reconciler = ["shop", ""]
+      operator   = ["shop shop_to_*", "shop-dlq"]
+    }
+    error_message = "Each role must send to and receive from its own queues, and none may send to the dead-letter queue."
   }
 
   assert {

@@ -149,7 +149,7 @@ run "values_out_of_range_are_refused" {
     sources               = ["stripe"]
     destinations          = { app = "https://example.com" }
     swipelux_api_base     = "http://platform.example.com"
-    retry_schedule        = [60, 39001]
+    retry_schedule        = [60, 604801]
     max_receives          = 3
     secret_cache_seconds  = 56
     throttle_rate         = 0

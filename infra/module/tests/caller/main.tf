@@ -30,7 +30,7 @@ module "inbox" {
   processor_policy_json = terraform_data.later.output.policy
 
   destinations = {
-    app   = { type = "http", url = terraform_data.later.output.url, auth_header = "Authorization" }
+    app   = { type = "http", url = terraform_data.later.output.url, auth_header = "Authorization", timeout_seconds = 60 }
     bus   = { type = "eventbridge", bus_arn = terraform_data.later.output.bus, types = ["transfer.*"] }
     topic = { type = "sns", topic_arn = terraform_data.later.output.topic }
   }

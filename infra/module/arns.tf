@@ -1,0 +1,38 @@
+# What the policies name. The ARNs are built from names, so that the first plan knows them and can
+# measure a policy. Secrets and destinations' queues are matched by prefix, so that a policy does
+# not grow with their number.
+
+locals {
+  arn_prefix = {
+    for service in ["dynamodb", "logs", "secretsmanager", "sqs"] :
+    service => "arn:${local.partition}:${service}:${local.region}:${local.account_id}"
+  }
+
+  table_arn = "${local.arn_prefix.dynamodb}:table/${aws_dynamodb_table.this.name}"
+  index_arn = "${local.table_arn}/index/${local.index_name}"
+
+  queue_arns = {
+    events       = "${local.arn_prefix.sqs}:${aws_sqs_queue.events.name}"
+    dead_letters = "${local.arn_prefix.sqs}:${aws_sqs_queue.dead_letters.name}"
+    destinations = "${local.arn_prefix.sqs}:${local.destination_queue_prefix}*"
+  }
+
+  secret_arn_prefix = "${local.arn_prefix.secretsmanager}:secret:${var.name}"
+
+  secret_arns = {
+    all         = ["${local.secret_arn_prefix}/*"]
+    source      = ["${local.secret_arn_prefix}/source/*"]
+    destination = ["${local.secret_arn_prefix}/destination/*"]
+    auth        = ["${local.secret_arn_prefix}/auth/*"]
+    # Secrets Manager adds six random characters to the name.
+    api_key = [for name in local.secret_names.api_key : "${local.secret_arn_prefix}/${name}-??????"]
+  }
+
+  log_stream_arns = {
+    for function, group in aws_cloudwatch_log_group.function : function => "${local.arn_prefix.logs}:log-group:${group.name}:*"
+  }
+
+  # No prefix covers the team's own buses and topics, so each is named.
+  bus_arns   = distinct([for destination in local.destinations_of_type.eventbridge : try(tostring(destination.bus_arn), "")])
+  topic_arns = distinct([for destination in local.destinations_of_type.sns : try(tostring(destination.topic_arn), "")])
+}

@@ -1,0 +1,61 @@
+# What each function may do.
+
+locals {
+  read_items    = ["dynamodb:GetItem", "dynamodb:BatchGetItem"]
+  consume_queue = ["sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:ChangeMessageVisibility", "sqs:GetQueueAttributes"]
+
+  # `keys` narrows a grant to the items whose key matches. No function may send to the dead-letter
+  # queue: only the redrive policy fills it.
+  own_grants = {
+    ingress = [
+      { actions = ["dynamodb:GetItem", "dynamodb:PutItem", "dynamodb:UpdateItem"], resources = [local.table_arn], keys = ["event#*", "piece#*"] },
+      # It reads the queue's attributes as it starts, to open its connection early.
+      { actions = ["sqs:SendMessage", "sqs:GetQueueAttributes"], resources = [local.queue_arns.events] },
+      { actions = ["secretsmanager:GetSecretValue"], resources = local.secret_arns.source },
+    ]
+
+    processor = [
+      # A transaction has no action of its own: IAM checks each write inside it.
+      {
+        actions   = concat(local.read_items, ["dynamodb:PutItem", "dynamodb:UpdateItem"])
+        resources = [local.table_arn]
+        keys      = ["event#*", "piece#*", "resource#*", "message#*", "delivery#*", "gate#*"]
+      },
+      # Only storage format 1 wrote snapshots.
+      { actions = ["dynamodb:GetItem", "dynamodb:DeleteItem"], resources = [local.table_arn], keys = ["snapshot#*"] },
+      { actions = local.consume_queue, resources = [local.queue_arns.events, local.queue_arns.destinations] },
+      { actions = ["sqs:SendMessage"], resources = [local.queue_arns.destinations] },
+      { actions = ["secretsmanager:GetSecretValue"], resources = concat(local.secret_arns.api_key, local.secret_arns.destination, local.secret_arns.auth) },
+      { actions = ["events:DescribeEventBus", "events:PutEvents"], resources = local.bus_arns },
+      { actions = ["sns:Publish"], resources = local.topic_arns },
+    ]
+
+    sweeper = [
+      { actions = ["dynamodb:Query"], resources = [local.index_arn] },
+      { actions = local.read_items, resources = [local.table_arn], keys = ["event#*", "delivery#*", "gate#*"] },
+      { actions = ["dynamodb:UpdateItem"], resources = [local.table_arn], keys = ["event#*", "delivery#*"] },
+      { actions = ["sqs:SendMessage"], resources = [local.queue_arns.events, local.queue_arns.destinations] },
+      { actions = local.consume_queue, resources = [local.queue_arns.dead_letters] },
+      { actions = ["sns:Publish"], resources = [aws_sns_topic.alarms.arn] },
+    ]
+
+    reconciler = [
+      { actions = ["dynamodb:Query"], resources = [local.index_arn] },
+      { actions = local.read_items, resources = [local.table_arn], keys = ["resource#*", "checkpoint#*", "gate#*"] },
+      { actions = ["dynamodb:PutItem"], resources = [local.table_arn], keys = ["event#*", "checkpoint#*", "gate#*"] },
+      { actions = ["sqs:SendMessage"], resources = [local.queue_arns.events] },
+      { actions = ["secretsmanager:GetSecretValue"], resources = local.secret_arns.api_key },
+    ]
+  }
+
+  # Adds what every function needs, and leaves out a grant with no resources.
+  grants = {
+    for function in local.function_names : function => concat(
+      [
+        { actions = ["logs:CreateLogStream", "logs:PutLogEvents"], resources = [local.log_stream_arns[function]] },
+        { actions = ["dynamodb:GetItem"], resources = [local.table_arn], keys = ["settings"] },
+      ],
+      [for grant in local.own_grants[function] : grant if length(grant.resources) > 0],
+    )
+  }
+}
