@@ -22,6 +22,7 @@ module "inbox" {
   throttle_burst        = var.throttle_burst
   processor_concurrency = var.processor_concurrency
   provider_concurrency  = var.provider_concurrency
+  provider_lag_seconds  = var.provider_lag_seconds
   retry_schedule        = var.retry_schedule
   retention_days        = var.retention_days
   log_retention_days    = var.log_retention_days

@@ -102,6 +102,12 @@ variable "provider_concurrency" {
   default     = null
 }
 
+variable "provider_lag_seconds" {
+  description = "The longest that the provider's API is expected to lag behind."
+  type        = number
+  default     = null
+}
+
 variable "retry_schedule" {
   description = "Seconds to wait before each retry."
   type        = list(number)

@@ -27,6 +27,7 @@ module "inbox" {
   http_timeout_seconds      = 3
   queue_visibility_seconds  = 12
   overdue_seconds           = 5
+  provider_lag_seconds      = 8
   secret_cache_seconds      = 1
   max_receives              = 8
   reconciler                = merge({ grace_seconds = 3, overlap_seconds = 30 }, var.reconciler)

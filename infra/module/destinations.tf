@@ -1,5 +1,5 @@
 locals {
-  # What the processor is given. A null field is one that was left out.
+  # What the functions and `inbox` are given. A null field is one that was left out.
   # It is unknown until apply if any ARN or URL is, so resources are keyed from var.destinations.
   destinations = {
     for name, destination in var.destinations : name => {

@@ -12,6 +12,10 @@ locals {
     sweeper    = 50
     reconciler = 120
   }
+
+  environment = {
+    for name in local.function_names : name => merge(name == "processor" ? var.processor_environment : {}, { INBOX_NAME = var.name })
+  }
 }
 
 resource "aws_lambda_function" "this" {
@@ -35,7 +39,8 @@ resource "aws_lambda_function" "this" {
   tags             = var.tags
 
   environment {
-    variables = merge(local.settings[each.key], local.generated_settings[each.key])
+    # A new digest makes Lambda start new instances, which read the new settings.
+    variables = merge(local.environment[each.key], { INBOX_SETTINGS_DIGEST = sha256(local.settings_document) })
   }
 
   # Only the JSON format can drop the START, END and REPORT lines that are billed on every
@@ -55,12 +60,13 @@ resource "aws_lambda_function" "this" {
     }
 
     precondition {
-      condition     = local.environment_bytes[each.key] <= 4096
-      error_message = "The ${each.key} function's environment needs ${local.environment_bytes[each.key]} bytes, and Lambda allows 4096. Shorten ${local.large_settings[each.key]}."
+      condition     = local.environment_bytes[each.key] <= local.most_environment_bytes
+      error_message = "The ${each.key} function's environment needs ${local.environment_bytes[each.key]} bytes, and Lambda allows ${local.most_environment_bytes}. Shorten processor_environment."
     }
   }
 
-  depends_on = [aws_iam_role_policy.function, terraform_data.valid_sources, terraform_data.valid_destinations]
+  # A function reads the settings as it starts. They are written after its policy.
+  depends_on = [aws_dynamodb_table_item.settings]
 }
 
 # The processor sends to queues that invoke it: one hop for each of a resource's waiting messages.

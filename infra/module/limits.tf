@@ -1,6 +1,23 @@
 # Sizes that AWS limits. They are measured here, so that the plan fails and not the apply.
 
 locals {
+  most_environment_bytes = 4096
+
+  # Lambda measures the environment as JSON, in bytes. length() counts characters, hence base64.
+  # The digest is unknown at the first plan, but every digest is as long as this one.
+  environment_bytes = {
+    for function, variables in local.environment :
+    function => length(base64encode(jsonencode(merge(variables, { INBOX_SETTINGS_DIGEST = sha256("") })))) / 4 * 3
+  }
+
+  # A table item holds 400 KB. This leaves room for the other settings.
+  most_entry_bytes = 350000
+
+  entry_bytes = {
+    for variable, entries in { sources = local.sources, destinations = local.destinations } :
+    variable => length(base64encode(jsonencode(entries))) / 4 * 3
+  }
+
   # For all the inline policies of one role, not counting white space.
   most_policy_characters = 10240
 

@@ -4,7 +4,7 @@ locals {
   # What the functions and `inbox` are given. A null field is one that was left out.
   sources = merge(
     { for name, source in var.sources : name => { for field, value in source : field => value if value != null } },
-    { for name in ["swipelux"] : name => { scheme = "swipelux" } if var.swipelux_enabled },
+    { for name in ["swipelux"] : name => { scheme = "swipelux", api_base = var.swipelux_api_base } if var.swipelux_enabled },
   )
 
   schemes = ["svix", "standard-webhooks", "stripe", "shopify", "github", "hmac"]

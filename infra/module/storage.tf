@@ -1,22 +1,5 @@
 locals {
   index_name = "by_status"
-
-  # How `inbox` finds the rest of the deployment from its name alone.
-  manifest = {
-    base_url           = local.base_url
-    queue_url          = aws_sqs_queue.events.url
-    dlq_url            = aws_sqs_queue.dead_letters.url
-    mapping_uuid       = aws_lambda_event_source_mapping.processor.uuid
-    alarm_topic_arn    = aws_sns_topic.alarms.arn
-    alarm_names        = [for alarm in aws_cloudwatch_metric_alarm.this : alarm.alarm_name]
-    retention_days     = var.retention_days
-    overdue_seconds    = var.overdue_seconds
-    swipelux_api_base  = var.swipelux_api_base
-    reconciler_enabled = local.reconciler_enabled
-    sources            = local.sources
-    deployed_at        = terraform_data.deployed_at.output
-    secrets            = keys(aws_secretsmanager_secret.this)
-  }
 }
 
 resource "aws_dynamodb_table" "this" {
@@ -67,15 +50,4 @@ resource "aws_dynamodb_table" "this" {
   point_in_time_recovery {
     enabled = true
   }
-}
-
-resource "aws_dynamodb_table_item" "deployment" {
-  table_name = aws_dynamodb_table.this.name
-  hash_key   = aws_dynamodb_table.this.hash_key
-
-  item = jsonencode({
-    pk       = { S = "deployment" }
-    v        = { N = "1" }
-    manifest = { S = jsonencode(local.manifest) }
-  })
 }

@@ -116,6 +116,18 @@ variable "provider_concurrency" {
   }
 }
 
+variable "provider_lag_seconds" {
+  description = "The longest that the provider's API is expected to lag behind. A read that looks older than the stored state replaces it only after the API has repeated it for this long."
+  type        = number
+  default     = 300
+  nullable    = false
+
+  validation {
+    condition     = var.provider_lag_seconds % 1 == 0 && var.provider_lag_seconds >= 4 && var.provider_lag_seconds <= 3000
+    error_message = "provider_lag_seconds must be a whole number from 4 to 3000."
+  }
+}
+
 variable "reconciler" {
   description = <<-EOT
     The search for changes whose webhook never came. defaults.tf has each key's default.

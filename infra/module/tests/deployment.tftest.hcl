@@ -10,24 +10,6 @@ variables {
 
 run "a_name_is_enough" {
   assert {
-    condition = aws_lambda_function.this["processor"].environment[0].variables == tomap({
-      INBOX_NAME                 = "shop"
-      INBOX_QUEUE_URL            = aws_sqs_queue.events.url
-      INBOX_OVERDUE_SECONDS      = "120"
-      INBOX_SECRET_CACHE_SECONDS = "50"
-      INBOX_SOURCES              = jsonencode({ swipelux = { scheme = "swipelux" } })
-      INBOX_DESTINATIONS         = "{}"
-      INBOX_RETRY_SCHEDULE       = "60,120,240,900,3600,14400,28800,36000"
-      INBOX_MAX_RECEIVES         = "20"
-      INBOX_RETENTION_DAYS       = "30"
-      INBOX_PROVIDER_CALLS       = "5"
-      INBOX_SWIPELUX_API_BASE    = "https://platform.swipelux.com"
-      INBOX_HTTP_TIMEOUT_SECONDS = "10"
-    })
-    error_message = "The processor's environment is not the one that it reads."
-  }
-
-  assert {
     condition = (
       aws_sqs_queue.events.visibility_timeout_seconds == 180 &&
       jsondecode(aws_sqs_queue.events.redrive_policy) == { deadLetterTargetArn = aws_sqs_queue.dead_letters.arn, maxReceiveCount = 20 } &&
@@ -60,13 +42,11 @@ run "the_manifest_follows_the_settings" {
   }
 
   assert {
-    condition = {
-      for field, value in jsondecode(jsondecode(aws_dynamodb_table_item.deployment.item).manifest.S) :
-      field => value if contains(["base_url", "sources", "secrets"], field)
-      } == {
-      base_url = "https://hooks.example.com/api123"
-      sources  = { acme = { scheme = "hmac", signature_header = "X-Signature" }, swipelux = { scheme = "swipelux" } }
-      secrets  = ["api-key", "auth/app", "destination/app", "source/acme", "source/swipelux"]
+    condition = jsondecode(aws_dynamodb_table_item.deployment.item).v.N == "2" && jsondecode(jsondecode(aws_dynamodb_table_item.deployment.item).manifest.S) == {
+      base_url     = "https://hooks.example.com/api123"
+      mapping_uuid = aws_lambda_event_source_mapping.processor.uuid
+      alarm_names  = [for slug in keys(aws_cloudwatch_metric_alarm.this) : "shop-${slug}"]
+      secrets      = ["api-key", "auth/app", "destination/app", "source/acme", "source/swipelux"]
     }
     error_message = "The manifest must describe this deployment."
   }

@@ -151,6 +151,7 @@ run "values_out_of_range_are_refused" {
     swipelux_api_base     = "http://platform.example.com"
     retry_schedule        = [60, 604801]
     max_receives          = 3
+    provider_lag_seconds  = 3
     secret_cache_seconds  = 56
     throttle_rate         = 0
     processor_environment = { INBOX_NAME = "other" }
@@ -169,6 +170,7 @@ run "values_out_of_range_are_refused" {
     var.swipelux_api_base,
     var.retry_schedule,
     var.max_receives,
+    var.provider_lag_seconds,
     var.secret_cache_seconds,
     var.throttle_rate,
     var.processor_environment,
