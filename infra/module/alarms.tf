@@ -26,13 +26,13 @@ locals {
 
     no-deliveries = merge(local.heartbeat, {
       enabled     = local.alarm_settings.no_deliveries_enabled
-      description = "No delivery has been accepted for ${local.alarm_settings.no_deliveries_minutes} minutes. The sender may have disabled the endpoint, or may have the wrong URL. Run `${local.inbox} doctor`. If such quiet is normal, raise alarms.no_deliveries_minutes or turn off alarms.no_deliveries_enabled."
+      description = "No webhook has been accepted for ${local.alarm_settings.no_deliveries_minutes} minutes. The sender may have disabled the endpoint, or may have the wrong URL. Run `${local.inbox} doctor`. If such quiet is normal, raise alarms.no_deliveries_minutes or turn off alarms.no_deliveries_enabled."
       metrics     = { accepted = ["Accepted", "Sum"] }
       periods     = local.alarm_settings.no_deliveries_minutes / 5
     })
 
     success-rate = {
-      description = "Under ${local.alarm_settings.success_rate_percent}% of deliveries were accepted. The rest got 503, because they could not be stored or a signing secret is unset or unreadable. Run `${local.inbox} doctor`."
+      description = "Under ${local.alarm_settings.success_rate_percent}% of webhooks were accepted. The rest got 503, because they could not be stored or a signing secret is unset or unreadable. Run `${local.inbox} doctor`."
       metrics     = { accepted = ["Accepted", "Sum"], failed = ["Failed", "Sum"] }
       expression  = local.success_rate_expression
       comparison  = "LessThanThreshold"
@@ -58,6 +58,27 @@ locals {
       threshold   = local.alarm_settings.stalled_seconds
     })
 
+    # The metrics of the next three are emitted only while above zero, so a gap is a recovery.
+    removed-destination = {
+      description = "Messages are undelivered, and their destination was removed or renamed. See them with `${local.inbox} status`. Then send them with `${local.inbox} resend --destination NEW --from OLD`, or give them up with `${local.inbox} discard --destination OLD --reason TEXT`."
+      metrics     = { stranded = ["Stranded", "Maximum"] }
+      threshold   = 0
+    }
+
+    withheld = {
+      enabled     = local.reconciler_enabled
+      description = "The reconciler found old completed transfers that no webhook announced. They are stored, but no destination is told until an operator decides. See them with `${local.inbox} status`. Then run `${local.inbox} transfers release ID` or `${local.inbox} transfers dismiss ID`."
+      metrics     = { withheld = ["Withheld", "Maximum"] }
+      threshold   = 0
+    }
+
+    unreadable = {
+      description = "Some table items, or rows of the provider's list, cannot be read. They are skipped, and other work goes on. `${local.inbox} status` names the table items. The log group /aws/lambda/${var.name}-reconciler names the rows."
+      metrics     = { unreadable = ["Unreadable", "Sum"] }
+      threshold   = 0
+      period      = 900
+    }
+
     gateway-5xx = {
       description = "The gateway keeps answering 5xx, so ingress is failing, timing out or throttled by Lambda. Senders retry only for a while. Run `${local.inbox} doctor`, and read the log group /aws/lambda/${var.name}-ingress."
       metrics     = { errors = ["5xx", "Sum"] }
@@ -67,16 +88,16 @@ locals {
     }
 
     # The gateway cannot tell whose requests it throttled. They are taken for junk when some
-    # deliveries got through and at least as many were refused by ingress.
+    # webhooks got through and at least as many were refused by ingress.
     throttled = {
-      description = "The gateway is answering 429, and real deliveries are probably among those turned away. Raise throttle_rate and throttle_burst, then check with `${local.inbox} status`."
+      description = "The gateway is answering 429, and real webhooks are probably among those turned away. Raise throttle_rate and throttle_burst, then check with `${local.inbox} status`."
       metrics     = { throttled = ["Throttled", "Sum"], accepted = ["Accepted", "Sum"], refused = ["4xx", "Sum"] }
       expression  = "IF((FILL(accepted, 0) == 0) OR (FILL(accepted, 0) > FILL(refused, 0) - FILL(throttled, 0)), FILL(throttled, 0), 0)"
       threshold   = local.alarm_settings.throttled
     }
 
     slow-ingress = {
-      description = "The slowest 1% of deliveries take over ${local.alarm_settings.slow_ingress_ms} ms to acknowledge, and ingress gives up at 3 seconds. DynamoDB, SQS or Secrets Manager is probably slow. Run `${local.inbox} doctor`."
+      description = "The slowest 1% of webhooks take over ${local.alarm_settings.slow_ingress_ms} ms to acknowledge, and ingress gives up at 3 seconds. DynamoDB, SQS or Secrets Manager is probably slow. Run `${local.inbox} doctor`."
       metrics     = { latency = ["Latency", "p99"] }
       threshold   = local.alarm_settings.slow_ingress_ms
       periods     = 3
@@ -100,7 +121,7 @@ locals {
     }
 
     sweeper = merge(local.heartbeat, {
-      description = "No sweep has completed for ${local.alarm_settings.sweeper_minutes} minutes. Events whose message was lost are not being woken, and the backlog, dead-events and stalled alarms are blind. Run `${local.inbox} status`, and read the log group /aws/lambda/${var.name}-sweeper."
+      description = "No sweep has completed for ${local.alarm_settings.sweeper_minutes} minutes. Events and deliveries that wait are not being woken, and the alarms on waiting or dead work are blind. Run `${local.inbox} status`, and read the log group /aws/lambda/${var.name}-sweeper."
       metrics     = { sweeps = ["Backlog", "SampleCount"] }
       periods     = local.alarm_settings.sweeper_minutes / 5
     })
@@ -113,10 +134,10 @@ locals {
     })
   }
 
-  # One verified delivery proves the secret right, whatever strangers send beside it.
+  # One verified webhook proves the secret right, whatever strangers send beside it.
   source_alarms = {
     for source in local.source_names : "wrong-secret-${source}" => {
-      description = "Deliveries from ${source} are being refused for their signature, and none has verified in ${local.alarm_settings.wrong_secret_minutes} minutes. The signing secret is probably wrong, or was rotated. Run `${local.inbox} secret set source/${source}`."
+      description = "Webhooks from ${source} are being refused for their signature, and none has verified in ${local.alarm_settings.wrong_secret_minutes} minutes. The signing secret is probably wrong, or was rotated. Run `${local.inbox} secret set source/${source}`."
       metrics     = { mismatched = ["Mismatched/${source}", "Sum"], verified = ["Verified/${source}", "Sum"] }
       expression  = "IF(FILL(verified, 0) == 0, FILL(mismatched, 0), 0)"
       threshold   = local.alarm_settings.wrong_secret
@@ -124,7 +145,15 @@ locals {
     }
   }
 
-  alarms = { for slug, alarm in merge(local.inbox_alarms, local.source_alarms) : slug => merge(local.alarm_defaults, alarm) }
+  destination_alarms = {
+    for destination in keys(var.destinations) : "destination-${destination}" => merge(local.gauge, {
+      description = "A delivery to ${destination} has waited more than ${local.alarm_settings.undelivered_seconds} seconds. The destination is down, paused, refusing a message or too slow. Run `${local.inbox} status`, and `${local.inbox} resume --destination ${destination}` if it is paused."
+      metrics     = { oldest = ["OldestUndeliveredSeconds/${destination}", "Maximum"] }
+      threshold   = local.alarm_settings.undelivered_seconds
+    })
+  }
+
+  alarms = { for slug, alarm in merge(local.inbox_alarms, local.source_alarms, local.destination_alarms) : slug => merge(local.alarm_defaults, alarm) }
 }
 
 resource "aws_cloudwatch_metric_alarm" "this" {
@@ -175,5 +204,5 @@ resource "aws_cloudwatch_metric_alarm" "this" {
     ignore_changes = [period, statistic]
   }
 
-  depends_on = [terraform_data.valid_sources]
+  depends_on = [terraform_data.valid_sources, terraform_data.valid_destinations]
 }

@@ -7,7 +7,7 @@ locals {
 
   charts = [
     {
-      title = "Deliveries by outcome"
+      title = "Webhooks by outcome"
       stat  = "Sum"
       metrics = [
         concat(local.series["Accepted"], [{ label = "Accepted (2xx)" }]),
@@ -54,6 +54,23 @@ locals {
       metrics = [for stat in ["p50", "p99"] : concat(local.series["TimeToEffect"], [{ label = stat, stat = stat }])]
     },
   ]
+
+  # A chart holds 500 metrics. With no destination there is no chunk, and so no chart.
+  destination_charts = flatten([
+    for names in chunklist(keys(var.destinations), 500) : [
+      {
+        title   = "Pending deliveries by destination"
+        stat    = "Maximum"
+        metrics = [for name in names : concat(local.series["Undelivered/${name}"], [{ label = name }])]
+      },
+      {
+        title       = "Oldest pending delivery by destination (s)"
+        stat        = "Maximum"
+        annotations = { horizontal = [{ label = "Alarm", value = local.alarm_settings.undelivered_seconds }] }
+        metrics     = [for name in names : concat(local.series["OldestUndeliveredSeconds/${name}"], [{ label = name }])]
+      },
+    ]
+  ])
 }
 
 resource "aws_cloudwatch_dashboard" "this" {
@@ -61,13 +78,14 @@ resource "aws_cloudwatch_dashboard" "this" {
 
   dashboard_body = jsonencode({
     widgets = concat(
-      [{
+      # A widget holds 100 alarms.
+      [for arns in chunklist([for alarm in aws_cloudwatch_metric_alarm.this : alarm.arn], 100) : {
         type       = "alarm"
         width      = 24
         height     = 4
-        properties = { title = "Alarms", alarms = [for alarm in aws_cloudwatch_metric_alarm.this : alarm.arn] }
+        properties = { title = "Alarms", alarms = arns }
       }],
-      [for chart in local.charts : {
+      [for chart in concat(local.charts, local.destination_charts) : {
         type       = "metric"
         width      = 12
         height     = 6

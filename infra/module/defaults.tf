@@ -27,6 +27,7 @@ locals {
       dlq_messages          = 0
       dead_events           = 0
       stalled_seconds       = 1800
+      undelivered_seconds   = 900
       gateway_5xx           = 0
       throttled             = 0
       slow_ingress_ms       = 2500

@@ -5,12 +5,19 @@ locals {
 
   metrics = merge(
     {
-      for name in ["Accepted", "Failed", "Backlog", "Dead", "OverdueSeconds", "TimeToEffect", "KeyRefused", "MissedWebhooks", "ReconcilerPasses"] :
+      for name in [
+        "Accepted", "Failed", "Backlog", "Dead", "OverdueSeconds", "TimeToEffect", "KeyRefused", "MissedWebhooks", "ReconcilerPasses",
+        "Stranded", "Withheld", "Unreadable",
+      ] :
       name => { namespace = local.namespace, name = name, dimensions = { Inbox = var.name } }
     },
     {
       for pair in setproduct(["Verified", "Mismatched"], local.source_names) :
       join("/", pair) => { namespace = local.namespace, name = pair[0], dimensions = { Inbox = var.name, Source = pair[1] } }
+    },
+    {
+      for pair in setproduct(["Undelivered", "OldestUndeliveredSeconds"], keys(var.destinations)) :
+      join("/", pair) => { namespace = local.namespace, name = pair[0], dimensions = { Inbox = var.name, Destination = pair[1] } }
     },
     {
       for name in ["4xx", "5xx", "Latency"] :

@@ -452,11 +452,12 @@ variable "alarms" {
 
       backlog                more pending events than this, counting those that wait for a retry
       no_deliveries_enabled  false for an inbox that is often quiet
-      no_deliveries_minutes  this long with no delivery accepted
-      success_rate_percent   a smaller share of deliveries accepted than this
+      no_deliveries_minutes  this long with no webhook accepted
+      success_rate_percent   a smaller share of webhooks accepted than this
       dlq_messages           more messages in the dead-letter queue than this
       dead_events            more dead events than this
       stalled_seconds        a pending event further past its time than this
+      undelivered_seconds    a destination's oldest pending delivery older than this
       gateway_5xx            more 5xx answers in 5 minutes than this
       throttled              more 429 answers in 5 minutes than this
       slow_ingress_ms        a p99 time to acknowledge above this

@@ -27,11 +27,14 @@ run "defaults" {
       missed-webhooks       = ["GreaterThanThreshold", 0, 15, "notBreaching"]
       no-deliveries         = ["LessThanThreshold", 1, 30, "breaching"]
       reconciler            = ["LessThanThreshold", 1, 30, "breaching"]
+      removed-destination   = ["GreaterThanThreshold", 0, 5, "notBreaching"]
       slow-ingress          = ["GreaterThanThreshold", 2500, 15, "notBreaching"]
       stalled               = ["GreaterThanThreshold", 1800, 5, "ignore"]
       success-rate          = ["LessThanThreshold", 99, 15, "notBreaching"]
       sweeper               = ["LessThanThreshold", 1, 10, "breaching"]
       throttled             = ["GreaterThanThreshold", 0, 5, "notBreaching"]
+      unreadable            = ["GreaterThanThreshold", 0, 15, "notBreaching"]
+      withheld              = ["GreaterThanThreshold", 0, 5, "notBreaching"]
       wrong-secret-swipelux = ["GreaterThanThreshold", 2, 30, "notBreaching"]
     }
     error_message = "An alarm's threshold, window or treatment of missing data has changed."
@@ -56,13 +59,18 @@ run "defaults" {
   }
 
   assert {
-    condition     = length(flatten([for alarm in aws_cloudwatch_metric_alarm.this : [for query in alarm.metric_query : query.metric]])) <= 20
-    error_message = "Each metric that an alarm reads is billed monthly. Keep a default deployment to 20."
+    condition     = length(flatten([for alarm in aws_cloudwatch_metric_alarm.this : [for query in alarm.metric_query : query.metric]])) <= 21
+    error_message = "Each metric that an alarm reads is billed monthly. Keep a default deployment to 21."
   }
 
   assert {
     condition     = toset(flatten([for query in aws_cloudwatch_metric_alarm.this["success-rate"].metric_query : query.metric[*].metric_name])) == toset(["Accepted", "Failed"])
     error_message = "The success rate must read nothing that a stranger can move."
+  }
+
+  assert {
+    condition     = !strcontains(aws_cloudwatch_dashboard.this.dashboard_body, "by destination")
+    error_message = "With no destination, the dashboard must have no empty chart for them."
   }
 
   assert {
@@ -121,9 +129,48 @@ run "no_subscriber_is_said_plainly" {
   }
 }
 
-run "the_benchmark_prices_the_default_alarms" {
+run "each_destination_is_watched" {
+  variables {
+    alarms       = { undelivered_seconds = 60 }
+    destinations = { for name in ["app", "crm"] : name => { type = "http", url = "https://example.com" } }
+  }
+
   assert {
-    condition     = length(flatten([for alarm in aws_cloudwatch_metric_alarm.this : [for query in alarm.metric_query : query.metric]])) == 18
+    condition = alltrue([
+      for name in ["app", "crm"] : alltrue([
+        for alarm in [aws_cloudwatch_metric_alarm.this["destination-${name}"]] :
+        alarm.threshold == 60 && alarm.treat_missing_data == "ignore" &&
+        strcontains(alarm.alarm_description, "`inbox --name shop resume --destination ${name}`") &&
+        [for metric in one(alarm.metric_query).metric : [metric.metric_name, metric.stat, metric.dimensions]] ==
+        [["OldestUndeliveredSeconds", "Maximum", tomap({ Inbox = "shop", Destination = name })]]
+      ])
+    ])
+    error_message = "A destination's alarm must read its own oldest delivery, and say how to resume it."
+  }
+
+  assert {
+    condition = [
+      for widget in jsondecode(aws_cloudwatch_dashboard.this.dashboard_body).widgets :
+      [for row in widget.properties.metrics : join(" ", slice(row, 0, 6))] if strcontains(widget.properties.title, "by destination")
+      ] == [
+      for metric in ["Undelivered", "OldestUndeliveredSeconds"] : [for name in ["app", "crm"] : "WebhookInbox ${metric} Destination ${name} Inbox shop"]
+    ]
+    error_message = "The dashboard must chart each destination's backlog and oldest delivery."
+  }
+}
+
+run "the_benchmark_prices_the_default_alarms" {
+  variables {
+    destinations = { app = { type = "http", url = "https://example.com" } }
+  }
+
+  assert {
+    condition     = aws_cloudwatch_metric_alarm.this["destination-app"].threshold == 900
+    error_message = "By default, a delivery may wait for 15 minutes."
+  }
+
+  assert {
+    condition     = length(flatten([for alarm in aws_cloudwatch_metric_alarm.this : [for query in alarm.metric_query : query.metric]])) == 22
     error_message = "Each metric of an alarm is billed: change ALARM_METRICS in tests/bench with this number."
   }
 }

@@ -63,7 +63,7 @@ run "without_swipelux_nothing_of_it_remains" {
       keys(aws_secretsmanager_secret.this) == ["source/stripe"] &&
       keys(aws_lambda_function.this) == ["ingress", "processor", "sweeper"] &&
       keys(aws_cloudwatch_event_rule.schedule) == ["remind", "sweep"] &&
-      length(setintersection(keys(aws_cloudwatch_metric_alarm.this), ["api-key-refused", "missed-webhooks", "reconciler"])) == 0
+      length(setintersection(keys(aws_cloudwatch_metric_alarm.this), ["api-key-refused", "missed-webhooks", "reconciler", "withheld"])) == 0
     )
     error_message = "The API key, the reconciler and their alarms belong to Swipelux."
   }

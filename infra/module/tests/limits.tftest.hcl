@@ -65,6 +65,20 @@ run "fifty_sources_and_fifty_http_destinations_fit" {
     condition     = alltrue([for queue in aws_sqs_queue.destination : length(queue.name) <= 80])
     error_message = "A queue's name holds 80 characters."
   }
+
+  assert {
+    condition = [
+      for widget in jsondecode(aws_cloudwatch_dashboard.this.dashboard_body).widgets : length(widget.properties.alarms) if widget.type == "alarm"
+    ] == [100, length(aws_cloudwatch_metric_alarm.this) - 100]
+    error_message = "The dashboard must show every alarm, and a widget holds 100."
+  }
+
+  assert {
+    condition = alltrue([
+      for widget in jsondecode(aws_cloudwatch_dashboard.this.dashboard_body).widgets : length(widget.properties.metrics) <= 500 if widget.type == "metric"
+    ])
+    error_message = "A chart holds 500 metrics."
+  }
 }
 
 run "fifty_buses_and_topics_fit" {
