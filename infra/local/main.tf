@@ -1,3 +1,8 @@
+locals {
+  # The sample is only for a stack that was given no forward_url and no destinations.
+  app_url = var.forward_url == null && var.destinations == null ? var.sample_url : var.forward_url
+}
+
 module "inbox" {
   source = "../module"
 
@@ -10,11 +15,13 @@ module "inbox" {
   sources = merge(
     { for scheme in ["stripe", "shopify", "github"] : scheme => { scheme = scheme } },
     var.extra_sources,
+    var.sources,
   )
 
   destinations = merge(
-    { for url in compact([var.forward_url]) : "app" => { type = "http", url = url } },
+    { for url in compact([local.app_url]) : "app" => { type = "http", url = url } },
     var.extra_destinations,
+    var.destinations,
   )
 
   processor_zip         = var.processor_zip

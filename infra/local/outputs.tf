@@ -13,6 +13,11 @@ output "webhook_urls" {
   value       = module.inbox.webhook_urls
 }
 
+output "secret_names" {
+  description = "The names that `inbox secret set` takes."
+  value       = keys(module.inbox.secret_arns)
+}
+
 output "queue_url" {
   description = "The queue that wakes the processor."
   value       = module.inbox.queue_url

@@ -27,8 +27,26 @@ variable "swipelux_api_base" {
 }
 
 variable "forward_url" {
-  description = "The URL of the HTTP destination `app`. Without it there is no such destination."
+  description = "The URL of the HTTP destination `app`."
   type        = string
+  default     = null
+}
+
+variable "sample_url" {
+  description = "The URL of the HTTP destination `app` when both forward_url and destinations are null."
+  type        = string
+  default     = null
+}
+
+variable "sources" {
+  description = "Your own sources, as the module takes them. Each is added, or replaces the one of the same name."
+  type        = any
+  default     = {}
+}
+
+variable "destinations" {
+  description = "Your own destinations, as the module takes them. Each is added, or replaces the one of the same name."
+  type        = any
   default     = null
 }
 
