@@ -1,0 +1,97 @@
+//! One incoming webhook, stored.
+
+use std::{collections::BTreeMap, fmt, sync::Arc, time::Duration};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    failure::FailedAttempt,
+    ids::{EventKey, Id},
+    progress::{Progress, keep_latest},
+};
+
+const FAILURES_KEPT: usize = 12;
+
+#[derive(Clone, PartialEq, Eq)]
+pub enum Body {
+    Whole(Arc<[u8]>),
+    /// How a store hands back a body that it keeps apart. The store joins it on request.
+    Pieces {
+        digest: String,
+        count: usize,
+    },
+}
+
+impl fmt::Debug for Body {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Body(..)")
+    }
+}
+
+/// Who made an event.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Origin {
+    #[default]
+    Sender,
+    Reconciler,
+    Operator,
+}
+
+/// The parts of a request beside its body, with no credential among them.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Request {
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub headers: BTreeMap<String, String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub query: Vec<(String, String)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Event {
+    pub key: EventKey,
+    pub event_type: String,
+    /// The label of the resource that it is about, if there is one to refetch.
+    pub resource: Option<String>,
+    pub received_at: Timestamp,
+    pub origin: Origin,
+    /// `None` in format 1, which did not keep it.
+    pub request: Option<Request>,
+    pub body: Body,
+    pub progress: Progress,
+    /// The latest failures to read it, oldest first. Its deliveries keep their own.
+    pub failures: Vec<FailedAttempt>,
+    /// It has given its messages. From here on, its status follows their deliveries.
+    pub is_read: bool,
+    /// It was revived, and its deliveries have yet to be.
+    pub is_replayed: bool,
+    /// The messages that it gave, or found undelivered.
+    pub messages: Vec<Id>,
+}
+
+impl Event {
+    pub fn with(&self, progress: Progress) -> Self {
+        Self { progress, ..self.clone() }
+    }
+
+    pub fn revived(&self, now: Timestamp, overdue_after: Duration) -> Self {
+        Self { is_replayed: true, ..self.with(self.progress.revived(now, overdue_after)) }
+    }
+
+    pub fn note_failure(&mut self, failed: FailedAttempt) {
+        self.failures.push(failed);
+        keep_latest(&mut self.failures, FAILURES_KEPT);
+    }
+
+    pub fn note_message(&mut self, id: &Id) {
+        if !self.messages.contains(id) {
+            self.messages.push(id.clone());
+        }
+    }
+
+    pub fn is_from_format_1(&self) -> bool {
+        self.request.is_none()
+    }
+}

@@ -1,0 +1,165 @@
+//! How events, resources and deliveries are named.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use crate::json::Json;
+
+/// Keeps every table key far below DynamoDB's 2,048 bytes.
+const LONGEST_ID: usize = 256;
+
+/// An id chosen by a sender, checked to be fit for a table key and a URL path.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Id(String);
+
+#[derive(Debug, thiserror::Error)]
+#[error("an id is 1 to {LONGEST_ID} bytes of printable text")]
+pub struct UnusableId;
+
+impl Id {
+    pub fn new(text: &str) -> Option<Self> {
+        Self::try_from(text.to_owned()).ok()
+    }
+
+    /// Some senders number their ids. A fraction is no id: two may round to one value.
+    pub fn from_json(value: Json<'_>) -> Option<Self> {
+        let number = || value.decode::<serde_json::Number>().filter(|number| !number.is_f64());
+        Self::new(&value.text().or_else(|| Some(number()?.to_string()))?)
+    }
+
+    /// The same `parts` always give the same id.
+    pub fn derived(prefix: &'static str, parts: &[&[u8]]) -> Self {
+        Self(format!("{prefix}_{}", hex::encode(digest(parts))))
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl TryFrom<String> for Id {
+    type Error = UnusableId;
+
+    fn try_from(text: String) -> Result<Self, UnusableId> {
+        // No escaping stops a URL from reading these as steps up the path.
+        let dots = matches!(text.as_str(), "." | "..");
+        let usable = !text.trim().is_empty()
+            && text.len() <= LONGEST_ID
+            && !text.contains(char::is_control)
+            && !dots;
+        usable.then_some(Self(text)).ok_or(UnusableId)
+    }
+}
+
+impl fmt::Display for Id {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+/// 128 bits of SHA-256. Each part is preceded by its length, so no two lists read alike.
+pub fn digest(parts: &[&[u8]]) -> [u8; 16] {
+    let mut hasher = Sha256::new();
+    for part in parts {
+        hasher.update((part.len() as u64).to_be_bytes());
+        hasher.update(part);
+    }
+    let mut short = [0; 16];
+    short.copy_from_slice(&hasher.finalize()[..16]);
+    short
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct EventKey {
+    pub source: String,
+    pub id: Id,
+}
+
+impl fmt::Display for EventKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.source, self.id)
+    }
+}
+
+/// A resource that another lives under.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Parent {
+    pub kind: String,
+    pub id: Id,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct ResourceKey {
+    pub source: String,
+    pub kind: String,
+    /// Outermost first. They are part of the identity, because an id can repeat across parents.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub parents: Vec<Parent>,
+    pub id: Id,
+}
+
+impl ResourceKey {
+    pub fn new(source: &str, kind: &str, id: Id) -> Self {
+        Self { source: source.to_owned(), kind: kind.to_owned(), parents: Vec::new(), id }
+    }
+
+    /// An event with nothing to refetch is its own resource.
+    pub fn of_event(event: &EventKey) -> Self {
+        Self::new(&event.source, "event", event.id.clone())
+    }
+
+    /// The parents' ids, then its own.
+    pub fn ids(&self) -> impl Iterator<Item = &str> {
+        self.parents.iter().map(|parent| &parent.id).chain([&self.id]).map(Id::as_str)
+    }
+
+    /// What logs and listings call it: `tr_Hk72`, or `cus_Bn58/sepa_named`.
+    pub fn label(&self) -> String {
+        self.ids().collect::<Vec<_>>().join("/")
+    }
+
+    /// The id of one of its messages. Receivers hold these: docs/storage.md fixes the recipe.
+    pub fn message_id(&self, more: &[&[u8]]) -> Id {
+        let no_parent = self.parents.is_empty().then_some("");
+        let name =
+            [self.source.as_str(), &self.kind].into_iter().chain(no_parent).chain(self.ids());
+        Id::derived("chg", &name.map(str::as_bytes).chain(more.iter().copied()).collect::<Vec<_>>())
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct DeliveryKey {
+    pub message: Id,
+    pub destination: String,
+}
+
+impl DeliveryKey {
+    pub fn new(message: &Id, destination: &str) -> Self {
+        Self { message: message.clone(), destination: destination.to_owned() }
+    }
+}
+
+impl fmt::Display for DeliveryKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} to {}", self.message, self.destination)
+    }
+}
+
+/// Something that is scheduled and retried.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum WorkKey {
+    Event(EventKey),
+    Delivery(DeliveryKey),
+}
+
+impl fmt::Display for WorkKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Event(key) => key.fmt(f),
+            Self::Delivery(key) => key.fmt(f),
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! Reads single fields of JSON text, and steps over the rest.
+//!
+//! Valid JSON can hold what no Rust value can: `1e999`, 200 levels of nesting, or half an emoji.
+//! Such a field must not cost an event its effects, and a whole tree takes many times the memory
+//! of its text. What is stored and sent on is always the original text.
+
+use std::{borrow::Cow, fmt};
+
+use jiff::Timestamp;
+use serde::{
+    Deserialize, Deserializer,
+    de::{DeserializeOwned, MapAccess, SeqAccess, Visitor},
+};
+use serde_json::{Value, value::RawValue};
+
+/// Text that is known to be one JSON value.
+#[derive(Clone, Copy)]
+pub struct Json<'a>(&'a RawValue);
+
+impl<'a> Json<'a> {
+    pub const NULL: Self = Self(RawValue::NULL);
+
+    pub fn parse(text: &'a [u8]) -> Option<Self> {
+        serde_json::from_slice(text).ok().map(Self)
+    }
+
+    /// Null when `text` is not JSON.
+    pub fn of(text: &'a str) -> Self {
+        serde_json::from_str(text).map_or(Self::NULL, Self)
+    }
+
+    pub fn raw(self) -> &'a RawValue {
+        self.0
+    }
+
+    pub fn is_null(self) -> bool {
+        self.0.get() == "null"
+    }
+
+    /// An object's field or an array's position. Null when there is none.
+    pub fn get(self, name: &str) -> Self {
+        let mut found = Self::NULL;
+        self.each(|key, value| {
+            if key == name.as_bytes() {
+                found = value;
+            }
+        });
+        found
+    }
+
+    /// Follows a JSON pointer, such as `/data/id`.
+    pub fn pointer(self, pointer: &str) -> Self {
+        let step = |json: Self, name: &str| json.get(&name.replace("~1", "/").replace("~0", "~"));
+        pointer.split('/').skip(1).fold(self, step)
+    }
+
+    /// Visits an object's fields, or an array's items under their positions.
+    pub fn each(self, visit: impl FnMut(&[u8], Self)) {
+        if self.0.get().starts_with(['{', '[']) {
+            // It was checked when `self` was made, so the walk cannot fail.
+            let _ = serde_json::Deserializer::from_str(self.0.get()).deserialize_any(Walk(visit));
+        }
+    }
+
+    pub fn decode<T: DeserializeOwned>(self) -> Option<T> {
+        serde_json::from_str(self.0.get()).ok()
+    }
+
+    pub fn text(self) -> Option<String> {
+        self.decode()
+    }
+
+    pub fn time(self) -> Option<Timestamp> {
+        self.text()?.parse().ok()
+    }
+
+    /// Equal for values that differ only in spacing or the order of fields. A value that cannot
+    /// be decoded stands as it was written.
+    pub fn canonical(self) -> String {
+        self.decode::<Value>().map_or_else(|| self.0.get().to_owned(), |value| value.to_string())
+    }
+}
+
+/// The JSON in a body: the body itself, or the field `form_field` when the body is that form.
+pub fn text_in<'a>(body: &'a [u8], form_field: Option<&str>) -> Cow<'a, [u8]> {
+    const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+    let is_form = form_field.is_some_and(|field| body.starts_with(format!("{field}=").as_bytes()));
+    if !is_form {
+        return Cow::Borrowed(body.strip_prefix(BYTE_ORDER_MARK).unwrap_or(body));
+    }
+    let json = form_urlencoded::parse(body).next().unwrap_or_default().1;
+    Cow::Owned(json.trim_start_matches('\u{feff}').into())
+}
+
+struct Walk<F>(F);
+
+impl<'a, F: FnMut(&[u8], Json<'a>)> Visitor<'a> for Walk<F> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object or an array")
+    }
+
+    fn visit_map<A: MapAccess<'a>>(mut self, mut fields: A) -> Result<(), A::Error> {
+        while let Some((Name(name), value)) = fields.next_entry()? {
+            self.0(&name, Json(value));
+        }
+        Ok(())
+    }
+
+    fn visit_seq<A: SeqAccess<'a>>(mut self, mut items: A) -> Result<(), A::Error> {
+        let mut position = 0_usize;
+        while let Some(value) = items.next_element()? {
+            self.0(position.to_string().as_bytes(), Json(value));
+            position += 1;
+        }
+        Ok(())
+    }
+}
+
+/// A field's name as bytes, because a name can hold half an emoji too.
+#[derive(Deserialize)]
+#[serde(transparent)]
+struct Name<'a>(#[serde(borrow)] Cow<'a, [u8]>);

@@ -1,0 +1,124 @@
+//! Stores an accepted read, and names the change that it brings.
+
+use jiff::Timestamp;
+
+use crate::{
+    connector::Version,
+    event::Event,
+    ids::ResourceKey,
+    message::Header,
+    progress::keep_latest,
+    resource::{Resource, Standing},
+};
+
+const REPLACED_VERSIONS_KEPT: usize = 4;
+const CORRECTED: &str = "corrected";
+const UPDATED: &str = "updated";
+
+/// Why a resource is being read.
+#[derive(Clone, Copy, Debug)]
+pub struct Occasion {
+    pub now: Timestamp,
+    /// A signed event or an operator asked, and not the reconciler alone.
+    pub is_vouched_for: bool,
+    /// A resource that was created before this may have been dealt with before the inbox came.
+    pub old_before: Timestamp,
+}
+
+/// Makes `read` the stored state. Returns the message to send, if there is news in it.
+pub fn accept(
+    resource: &mut Resource,
+    stored: Option<&Version>,
+    read: &Version,
+    occasion: Occasion,
+) -> Option<Header> {
+    let was_live = resource.standing == Standing::Live;
+    let is_old = if stored.is_some() {
+        !was_live
+    } else {
+        read.created_at.is_some_and(|at| at < occasion.old_before)
+    };
+    let stays_old = is_old && read.is_final && !occasion.is_vouched_for;
+    // What destinations last heard of. Of an old resource they may have heard nothing.
+    let told = stored.filter(|_| was_live || stays_old || resource.sequence > 0);
+    let milestone = read.milestone.filter(|name| {
+        let is_new = !was_live || told.is_none_or(|told| told.milestone != read.milestone);
+        is_new && !resource.milestones.iter().any(|reached| reached == name)
+    });
+
+    resource.standing = match (stays_old, milestone, resource.standing) {
+        (false, ..) => Standing::Live,
+        (true, None, _) => Standing::Old,
+        (true, Some(_), Standing::Withheld(since)) => Standing::Withheld(since),
+        (true, Some(_), _) => Standing::Withheld(occasion.now),
+    };
+    remember(resource, stored, read, occasion.now);
+
+    let key = &resource.key;
+    let sequence = resource.sequence + 1;
+    let (name, id) = match milestone.filter(|_| !stays_old) {
+        // From the resource's name alone, so that it is the same after a table is restored.
+        Some(name) => {
+            resource.milestones.push(name.to_owned());
+            (name, key.message_id(&[name.as_bytes()]))
+        }
+        // With the data, because a restored table hands out sequence numbers again.
+        None => (
+            name_of_change(told, read).filter(|name| !stays_old || *name == CORRECTED)?,
+            key.message_id(&[&sequence.to_be_bytes(), read.snapshot.data.as_bytes()]),
+        ),
+    };
+    resource.sequence = sequence;
+    Some(Header {
+        id,
+        message_type: format!("{}.{name}", key.kind),
+        at: occasion.now,
+        sequence: Some(sequence),
+        previous_state: told.and_then(|told| told.snapshot.state.clone()),
+    })
+}
+
+fn name_of_change<'a>(before: Option<&Version>, after: &'a Version) -> Option<&'a str> {
+    if before.is_some_and(|before| !after.differs_from(before)) {
+        return None;
+    }
+    if after.correction != before.and_then(|before| before.correction) {
+        return Some(CORRECTED);
+    }
+    let has_new_state = before.is_none_or(|before| before.snapshot.state != after.snapshot.state);
+    Some(after.state_name.as_deref().filter(|_| has_new_state).unwrap_or(UPDATED))
+}
+
+fn remember(resource: &mut Resource, stored: Option<&Version>, read: &Version, now: Timestamp) {
+    let reads = &mut resource.reads;
+    match stored.filter(|stored| stored.fingerprint() != read.fingerprint()) {
+        Some(replaced) => {
+            reads.replaced.push(replaced.fingerprint());
+            keep_latest(&mut reads.replaced, REPLACED_VERSIONS_KEPT);
+            let latest = reads.latest_update.max(replaced.snapshot.updated_at);
+            reads.latest_update = latest.filter(|_| latest > read.snapshot.updated_at);
+            reads.current_since = Some(now);
+        }
+        None => reads.current_since = reads.current_since.or(Some(now)),
+    }
+    resource.current = Some(read.snapshot.clone());
+}
+
+/// Stores a state that destinations must never be told to act on.
+pub fn accept_quietly(resource: &mut Resource, read: &Version) {
+    resource.milestones.extend(read.milestone.map(str::to_owned));
+    resource.standing = Standing::Live;
+    resource.current = Some(read.snapshot.clone());
+}
+
+/// The one message of an event that is passed on. It follows from the event alone, so every
+/// worker comes to the same id and body.
+pub fn passed_on(event: &Event) -> Header {
+    Header {
+        id: ResourceKey::of_event(&event.key).message_id(&[]),
+        message_type: format!("event.{}", event.event_type),
+        at: event.received_at,
+        sequence: None,
+        previous_state: None,
+    }
+}

@@ -1,0 +1,40 @@
+//! Whether the provider's API has yet to show what an event announced.
+
+use std::time::Duration;
+
+use crate::connector::{ExpectedState, Version};
+
+/// Update times that are this close say nothing sure about the order of two versions.
+const CLOSE_IN_TIME: Duration = Duration::from_secs(1);
+
+/// If so, the event is tried again. `age` is how long ago the event arrived.
+pub fn is_lagging(
+    expected: &ExpectedState,
+    stored: &Version,
+    age: Duration,
+    longest_lag: Duration,
+) -> bool {
+    let Some((announced_at, stored_at)) = expected.updated_at.zip(stored.snapshot.updated_at)
+    else {
+        return expected.is_final && !stored.is_final;
+    };
+    if expected.is_final && !stored.is_final {
+        // Only a version from well after the event shows that the resource was reopened.
+        return stored_at.duration_since(announced_at).as_secs_f64() <= longest_lag.as_secs_f64();
+    }
+    if stored_at > announced_at {
+        return false;
+    }
+    if expected.is_corrected && stored.correction.is_none() {
+        return true;
+    }
+    let has_other_state = expected.state.is_some() && expected.state != stored.snapshot.state;
+    let looks_behind = match (has_other_state, stored.is_final) {
+        (true, is_final) => !is_final,
+        (false, _) => expected.needs_its_time && stored_at < announced_at,
+    };
+    // The event may be about the earlier of two versions with nearly one time. If the API had
+    // been lagging instead, it would have caught up by now.
+    let is_close = announced_at.duration_since(stored_at).unsigned_abs() <= CLOSE_IN_TIME;
+    looks_behind && !(is_close && age > longest_lag)
+}

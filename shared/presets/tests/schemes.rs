@@ -1,0 +1,222 @@
+use base64::{Engine, prelude::BASE64_STANDARD};
+use http::{HeaderMap, HeaderValue};
+use inbox_core::{
+    schemes::{BadKey, Outgoing, Refusal, Scheme, Sources, keys, svix::Svix},
+    subject::Payload,
+};
+use proptest::prelude::*;
+use serde_json::{Value, json};
+
+use crate::{
+    rig::{SECRET, at, headers, sources, svix_headers},
+    seeded,
+};
+
+fn verify(
+    scheme: &dyn Scheme,
+    secret: &str,
+    headers: &HeaderMap,
+    body: &[u8],
+) -> Result<(), Refusal> {
+    scheme.proof(headers)?.if_timely(at(0))?.verify(&keys(scheme, &secret.into()).unwrap(), body)
+}
+
+fn every_scheme() -> Sources {
+    sources(json!({
+        "swipelux": {"scheme": "swipelux"},
+        "svix": {"scheme": "svix"},
+        "standard": {"scheme": "standard-webhooks"},
+        "stripe": {"scheme": "stripe"},
+        "shopify": {"scheme": "shopify"},
+        "github": {"scheme": "github"},
+        "plain": {"scheme": "hmac", "signature_header": "X-Signature", "encoding": "base64", "id_pointer": "/event/n"},
+        "slack": {
+            "scheme": "hmac", "signature_header": "X-Slack-Signature", "prefix": "v0=", "type_header": "X-Kind",
+            "timestamp_header": "X-Slack-Request-Timestamp", "signed_text": "v0:{timestamp}:{body}",
+        },
+    }))
+}
+
+fn signed(scheme: &dyn Scheme, seconds: i64, body: &[u8]) -> HeaderMap {
+    let delivery = Outgoing { id: "msg_1", event_type: "order.paid", at: at(seconds), body };
+    headers(scheme.sign(&keys(scheme, &SECRET.into()).unwrap(), &delivery))
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn signatures_agree_with_the_svix_crate(
+        key in prop::collection::vec(any::<u8>(), 1..80),
+        id in "[!-~]{1,40}",
+        body in ".{0,200}",
+        other_body in ".{0,3}",
+        offset in -300_i64..=300,
+    ) {
+        let secret = format!("whsec_{}", BASE64_STANDARD.encode(key));
+        let theirs = svix_headers(&secret, &id, at(offset).as_second(), body.as_bytes());
+        let delivery = Outgoing { id: &id, event_type: "", at: at(offset), body: body.as_bytes() };
+        prop_assert_eq!(&headers(Svix {}.sign(&keys(&Svix {}, &secret.as_str().into()).unwrap(), &delivery)), &theirs);
+
+        let oracle = svix::webhooks::Webhook::new(&secret).unwrap();
+        for body in [body.clone(), body + &other_body] {
+            let accepted = oracle.verify_ignoring_timestamp(body.as_bytes(), &theirs).is_ok();
+            prop_assert_eq!(verify(&Svix {}, &secret, &theirs, body.as_bytes()).is_ok(), accepted);
+        }
+    }
+
+    #[test]
+    fn every_scheme_verifies_what_it_signs_and_nothing_else(
+        body in prop::collection::vec(any::<u8>(), 1..200),
+        flip: prop::sample::Index,
+    ) {
+        let all = every_scheme();
+        let mut tampered = body.clone();
+        tampered[flip.index(body.len())] ^= 1;
+        for scheme in all.names().filter_map(|name| all.get(name)) {
+            let headers = signed(scheme, 0, &body);
+            prop_assert_eq!(verify(scheme, SECRET, &headers, &body), Ok(()));
+            prop_assert_eq!(verify(scheme, SECRET, &headers, &tampered), Err(Refusal::Mismatch));
+            prop_assert_eq!(verify(scheme, "whsec_b3RoZXI=", &headers, &body), Err(Refusal::Mismatch));
+        }
+    }
+
+    #[test]
+    fn junk_in_a_signed_header_is_refused_without_a_panic(
+        junk in prop_oneof![
+            "\\PC{0,60}", "-?[0-9]{1,25}", "(v1|t|sha256|v0)[,=][A-Za-z0-9+/=, ]{0,70}",
+            Just(i64::MIN.to_string()), Just(i64::MAX.to_string()), Just("v1, ".repeat(3000)),
+        ],
+    ) {
+        let all = every_scheme();
+        for scheme in all.names().filter_map(|name| all.get(name)) {
+            let good = signed(scheme, 0, b"{}");
+            let is_signed = |name: &str| ["sig", "hmac", "timestamp"].iter().any(|part| name.contains(part));
+            for name in good.keys().filter(|name| is_signed(name.as_str())) {
+                let mut bad = good.clone();
+                bad.insert(name, HeaderValue::from_bytes(junk.as_bytes()).unwrap());
+                prop_assert_ne!(verify(scheme, SECRET, &bad, b"{}"), Ok(()));
+            }
+        }
+    }
+}
+
+#[test]
+fn a_timestamp_may_be_300_seconds_off_either_way_and_no_more() {
+    let all = every_scheme();
+    for scheme in ["swipelux", "standard", "stripe", "slack"].map(|name| all.get(name).unwrap()) {
+        let results = [-301, -300, 300, 301]
+            .map(|off| verify(scheme, SECRET, &signed(scheme, off, b"{}"), b"{}"));
+        assert_eq!(results, [Err(Refusal::Untimely), Ok(()), Ok(()), Err(Refusal::Untimely)]);
+    }
+}
+
+#[test]
+fn a_good_signature_among_bad_ones_passes() {
+    let mut sent = svix_headers(SECRET, "msg", at(0).as_second(), b"{}");
+    let good = sent["svix-signature"].to_str().unwrap().to_owned();
+    let wrong = format!("v1,{}", BASE64_STANDARD.encode([7; 32]));
+    let mut check = |value: String| {
+        sent.insert("svix-signature", value.parse().unwrap());
+        verify(&Svix {}, SECRET, &sent, b"{}")
+    };
+    assert_eq!(check(format!("v1a,xx {wrong} v1,!! {good} v2")), Ok(()));
+    assert_eq!(check(format!("{wrong},{good}")), Ok(()), "the gateway joins repeats with a comma");
+    assert_eq!(check(good.replace("v1,", "v2,")), Err(Refusal::Malformed));
+}
+
+#[test]
+fn a_secret_works_however_it_was_pasted() {
+    let secret = "whsec_c2l4dGVlbiBieXRlIGtleQ==";
+    let sent = svix_headers(secret, "msg", at(0).as_second(), b"{}");
+    for pasted in [
+        format!("{secret}\n"),
+        format!("\u{feff} {secret}\r\n\r\n"),
+        secret.replace("whsec_", ""),
+        secret.replace('=', ""),
+        format!("not a key!\n{SECRET}\n{secret}"),
+    ] {
+        assert_eq!(verify(&Svix {}, &pasted, &sent, b"{}"), Ok(()), "{pasted:?}");
+    }
+}
+
+#[test]
+fn an_empty_secret_is_never_a_key() {
+    let all = every_scheme();
+    for scheme in all.names().filter_map(|name| all.get(name)) {
+        assert_eq!(keys(scheme, &" \n".into()).unwrap_err(), BadKey::Empty);
+    }
+    assert_eq!(keys(&Svix {}, &"whsec_".into()).unwrap_err(), BadKey::Empty);
+}
+
+/// From "Validating webhook deliveries" in GitHub's documentation.
+#[test]
+fn githubs_published_vector_verifies() {
+    let signature = "sha256=757107ea0eb2509fc211221cce984b8a37570b6d7586c22c46f4379c8b043e17";
+    let (all, sent) = (every_scheme(), headers([("X-Hub-Signature-256", signature)]));
+    assert_eq!(
+        verify(all.get("github").unwrap(), "It's a Secret to Everybody", &sent, b"Hello, World!"),
+        Ok(())
+    );
+}
+
+/// Test case 2 of RFC 4231.
+#[test]
+fn the_configurable_scheme_verifies_the_rfcs_vector_in_either_letter_case() {
+    let all = sources(json!({"rfc": {"scheme": "hmac", "signature_header": "X-Signature"}}));
+    let mac = "5bdcc146bf60754e6a042426089575c75a003f089d2739839dec58b964ec3843";
+    for mac in [mac.to_owned(), mac.to_uppercase()] {
+        let sent = headers([("x-signature", mac)]);
+        assert_eq!(
+            verify(all.get("rfc").unwrap(), "Jefe", &sent, b"what do ya want for nothing?"),
+            Ok(())
+        );
+    }
+}
+
+#[test]
+fn each_scheme_names_the_event_and_not_the_order_that_it_is_about() {
+    let all = every_scheme();
+    let body = json!({"id": "in_body", "type": "typed", "event": {"n": 7}});
+    let identify = |name: &str| {
+        let scheme = all.get(name).unwrap();
+        let identity = scheme.identify(&signed(scheme, 0, b""), &body);
+        json!([identity.id, identity.event_type])
+    };
+    assert_eq!(identify("swipelux"), json!(["in_body", "typed"]));
+    assert_eq!(identify("stripe"), json!(["in_body", "typed"]));
+    assert_eq!(identify("standard"), json!(["msg_1", "typed"]));
+    assert_eq!(identify("shopify"), json!(["msg_1", "order.paid"]));
+    assert_eq!(identify("github"), json!(["msg_1", "order.paid"]));
+    assert_eq!(identify("plain"), json!(["7", null]));
+    assert_eq!(identify("slack"), json!([null, "order.paid"]));
+}
+
+#[test]
+fn githubs_form_body_reads_as_its_json() {
+    let payload = Payload::read(
+        every_scheme().get("github").unwrap(),
+        b"payload=%7B%22a%22%3A%22x+%26+%C3%A9%22%7D",
+    );
+    assert_eq!(payload.raw.unwrap().get(), r#"{"a":"x & é"}"#);
+}
+
+#[test]
+fn a_mistake_in_a_source_names_the_entry_and_the_field() {
+    let hmac = |field: &str, value: Value| {
+        crate::rig::with(json!({"scheme": "hmac", "signature_header": "X"}), field, value)
+    };
+    for (entry, field) in [
+        (json!({"scheme": "paypal"}), "scheme"),
+        (json!({"scheme": "stripe", "prefix": "x"}), "prefix"),
+        (json!({"scheme": "hmac"}), "signature_header"),
+        (hmac("encoding", json!("base32")), "encoding"),
+        (hmac("id_header", json!("a b")), "id_header"),
+        (hmac("id_pointer", json!("id")), "id_pointer"),
+        (hmac("signed_text", json!("{timestamp}.{body}")), "signed_text"),
+    ] {
+        let error =
+            Sources::new(serde_json::from_value(json!({"shop": entry})).unwrap()).err().unwrap().0;
+        assert!(error.starts_with("sources.shop: ") && error.contains(field), "{error}");
+    }
+}
