@@ -70,6 +70,16 @@ pub async fn read_at_most(mut response: Response, limit: usize) -> Result<Vec<u8
     Ok(body)
 }
 
+/// Adds the body to `start` until that holds `limit` bytes. What has come stays there if the rest
+/// fails, or if the caller stops waiting.
+pub async fn read_start(mut response: Response, limit: usize, start: &mut Vec<u8>) {
+    while start.len() < limit
+        && let Ok(Some(chunk)) = response.chunk().await
+    {
+        start.extend_from_slice(&chunk[..chunk.len().min(limit - start.len())]);
+    }
+}
+
 /// The header is either seconds or a date.
 pub fn retry_after(headers: &HeaderMap) -> Option<Duration> {
     let value = headers.get(RETRY_AFTER)?.to_str().ok()?.trim();

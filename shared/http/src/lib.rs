@@ -1,9 +1,7 @@
-//! Outgoing HTTP with its guards on, and the Swipelux API on top of it.
+//! Outgoing HTTP with its guards on.
 
 mod client;
 mod safe_url;
-mod swipelux;
 
-pub use client::{Client, describe, read_at_most, retry_after, secret_header};
+pub use client::{Client, describe, read_at_most, read_start, retry_after, secret_header};
 pub use safe_url::SafeUrl;
-pub use swipelux::{ApiError, Swipelux};

@@ -30,7 +30,7 @@ proptest! {
 
     #[test]
     fn an_id_stays_one_segment_of_the_path(id in r"[/\\?#%2eE. é]{1,8}") {
-        prop_assume!(inbox_core::ids::Id::new(&id).is_some());
+        prop_assume!(inbox_model::ids::Id::new(&id).is_some());
         let url = safe("https://api.example/base/").unwrap().below(["transfers", &id]);
         let segments: Vec<_> = url.path_segments().unwrap().map(|each| percent_decode_str(each).decode_utf8_lossy()).collect();
         prop_assert_eq!(segments, ["base", "transfers", &id]);

@@ -1,0 +1,19 @@
+//! Everything that the engine needs of the outside world.
+
+mod clock;
+mod effect;
+mod error;
+mod index;
+mod page;
+mod provider;
+mod queue;
+mod store;
+
+pub use clock::{Clock, SystemClock};
+pub use effect::{Effect, EffectError, Performed, Transport};
+pub use error::{StoreError, Unavailable, Unreadable};
+pub use index::{Index, Listing, entries, open_events};
+pub use page::Page;
+pub use provider::ProviderApi;
+pub use queue::{Queue, QueueName, Received, wake_up, woken_by};
+pub use store::{Events, Found, Reader, Record, Records, Snapshots, Store, Stores};

@@ -1,0 +1,65 @@
+use async_trait::async_trait;
+use inbox_model::ids::{DeliveryKey, EventKey, WorkKey};
+use serde::{Deserialize, Serialize};
+
+use super::error::Unavailable;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum QueueName {
+    Events,
+    Destination(String),
+    DeadLetters,
+}
+
+/// A deployment's queues.
+#[async_trait]
+pub trait Queue: Send + Sync {
+    /// The message stays hidden for `seconds`, which SQS limits to 900.
+    async fn send(&self, to: &QueueName, body: String, seconds: u32) -> Result<(), Unavailable>;
+
+    /// Hides a received message for `seconds` from now.
+    async fn hide(&self, message: &Received, seconds: u32) -> Result<(), Unavailable>;
+
+    /// Up to 10 messages, hidden for `seconds`. Lambda does the processor's receiving.
+    async fn receive(&self, from: &QueueName, seconds: u32) -> Result<Vec<Received>, Unavailable>;
+
+    async fn delete(&self, message: &Received) -> Result<(), Unavailable>;
+
+    /// Roughly how many messages it holds, hidden ones included.
+    async fn depth(&self, of: &QueueName) -> Result<u64, Unavailable>;
+}
+
+#[derive(Clone, Debug)]
+pub struct Received {
+    pub queue: QueueName,
+    pub id: String,
+    pub receipt: String,
+    pub body: String,
+    pub receive_count: u32,
+}
+
+/// An event's is the same as in format 1. A delivery's names its event too, for whoever looks
+/// into the dead-letter queue.
+#[derive(Serialize, Deserialize)]
+struct WakeUp {
+    v: u32,
+    #[serde(flatten)]
+    event: EventKey,
+    #[serde(flatten)]
+    delivery: Option<DeliveryKey>,
+}
+
+/// A queue message names an event, or one of its deliveries, and carries nothing of it.
+pub fn wake_up(event: &EventKey, delivery: Option<&DeliveryKey>) -> String {
+    let v = if delivery.is_some() { 2 } else { 1 };
+    let message = WakeUp { v, event: event.clone(), delivery: delivery.cloned() };
+    serde_json::to_string(&message).expect("keys are strings")
+}
+
+pub fn woken_by(body: &str) -> Option<WorkKey> {
+    match serde_json::from_str(body).ok()? {
+        WakeUp { v: 1, event, .. } => Some(WorkKey::Event(event)),
+        WakeUp { v: 2, delivery, .. } => delivery.map(WorkKey::Delivery),
+        WakeUp { .. } => None,
+    }
+}

@@ -1,0 +1,145 @@
+//! The table. Every read sees every earlier write. A conditional write returns whether its
+//! condition held, and the repeat of one that landed counts as holding.
+
+use std::{slice, sync::Arc};
+
+use async_trait::async_trait;
+use inbox_model::{
+    checkpoint::Checkpoint,
+    delivery::Delivery,
+    event::Event,
+    gate::{Gate, GateKey},
+    ids::{DeliveryKey, EventKey, Id, ResourceKey},
+    message::StoredMessage,
+    resource::Resource,
+};
+
+use super::{
+    error::{StoreError, Unavailable, Unreadable},
+    index::Index,
+};
+
+pub trait Record: Clone + PartialEq + Send + Sync + 'static {
+    type Key: Clone + Ord + Send + Sync;
+
+    fn key(&self) -> &Self::Key;
+
+    fn revision(&self) -> u64;
+}
+
+macro_rules! records {
+    ($($record:ty: $key_type:ty = $($key:ident).+, $($revision:ident).+;)*) => {$(
+        impl Record for $record {
+            type Key = $key_type;
+
+            fn key(&self) -> &$key_type {
+                &self.$($key).+
+            }
+
+            fn revision(&self) -> u64 {
+                self.$($revision).+
+            }
+        }
+    )*};
+}
+
+records! {
+    Event: EventKey = key, progress.revision;
+    Resource: ResourceKey = key, revision;
+    StoredMessage: Id = header.id, revision;
+    Delivery: DeliveryKey = key, progress.revision;
+    Gate: GateKey = key, revision;
+    Checkpoint: String = source, revision;
+}
+
+/// What one key of a batch gave.
+pub type Found<T> = Result<Option<T>, Unreadable>;
+
+#[async_trait]
+pub trait Reader<T: Record>: Send + Sync {
+    /// One answer for each key, in their order.
+    async fn read(&self, keys: &[T::Key]) -> Result<Vec<Found<T>>, Unavailable>;
+
+    async fn get(&self, key: &T::Key) -> Result<Option<T>, StoreError> {
+        Ok(self.all(slice::from_ref(key)).await?.pop())
+    }
+
+    /// Those that exist, in the order of their keys, for a caller that needs every one.
+    async fn all(&self, keys: &[T::Key]) -> Result<Vec<T>, StoreError> {
+        if keys.is_empty() {
+            return Ok(Vec::new());
+        }
+        let found = self.read(keys).await?.into_iter().filter_map(Result::transpose);
+        Ok(found.collect::<Result<_, _>>()?)
+    }
+}
+
+#[async_trait]
+pub trait Records<T: Record>: Reader<T> {
+    /// On condition that the stored revision comes just before. With none stored, that is 0.
+    async fn save_if_next(&self, record: &T) -> Result<bool, Unavailable>;
+
+    async fn save(&self, record: &T) -> Result<(), StoreError> {
+        self.save_if_next(record).await?.then_some(()).ok_or(StoreError::Conflict)
+    }
+}
+
+#[async_trait]
+pub trait Events: Reader<Event> {
+    /// Returns the event that has this key already, if one does.
+    async fn insert_if_new(&self, event: &Event) -> Result<Option<Event>, StoreError>;
+
+    async fn body(&self, event: &Event) -> Result<Arc<[u8]>, StoreError>;
+
+    /// Writes the parts that change, on condition that the stored revision is still `read`'s.
+    async fn replace_if_unchanged(&self, read: &Event, next: &Event) -> Result<bool, Unavailable>;
+}
+
+/// Where format 1 kept the data of an undelivered change once the state had moved on.
+#[async_trait]
+pub trait Snapshots: Send + Sync {
+    async fn snapshot(&self, message: &Id) -> Result<Option<String>, StoreError>;
+
+    async fn delete_snapshot(&self, message: &Id) -> Result<(), Unavailable>;
+}
+
+/// An adapter that serves every port.
+pub trait Store:
+    Events
+    + Records<Resource>
+    + Records<StoredMessage>
+    + Records<Delivery>
+    + Records<Gate>
+    + Records<Checkpoint>
+    + Snapshots
+    + Index
+    + 'static
+{
+}
+
+#[derive(Clone)]
+pub struct Stores {
+    pub events: Arc<dyn Events>,
+    pub resources: Arc<dyn Records<Resource>>,
+    pub messages: Arc<dyn Records<StoredMessage>>,
+    pub deliveries: Arc<dyn Records<Delivery>>,
+    pub gates: Arc<dyn Records<Gate>>,
+    pub checkpoints: Arc<dyn Records<Checkpoint>>,
+    pub snapshots: Arc<dyn Snapshots>,
+    pub index: Arc<dyn Index>,
+}
+
+impl Stores {
+    pub fn of(store: Arc<impl Store>) -> Self {
+        Self {
+            events: store.clone(),
+            resources: store.clone(),
+            messages: store.clone(),
+            deliveries: store.clone(),
+            gates: store.clone(),
+            checkpoints: store.clone(),
+            snapshots: store.clone(),
+            index: store,
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! One call to a destination, and what it leaves on the delivery.
+
+use std::{panic::AssertUnwindSafe, time::Duration};
+
+use futures::FutureExt;
+use inbox_model::{
+    delivery::{Attempt, Delivery, Reply},
+    failure::Cause,
+    gate::Limits,
+    json::{Json, text_in},
+    message::{Data, Message, StoredMessage},
+    progress::{Claim, Progress, Status},
+    rules::admission::{LATEST_START, Observation, latest_end, shows_it_is_up},
+    time::elapsed,
+};
+use jiff::Timestamp;
+
+use super::run::Run;
+use crate::{
+    metrics::Metric,
+    ports::{Transport, Unreadable},
+};
+
+pub(super) struct Destination<'a> {
+    pub name: &'a str,
+    pub limits: Limits,
+    transport: &'a dyn Transport,
+}
+
+/// A message as it is sent.
+pub(super) struct Outgoing {
+    message: Message,
+    received_at: Timestamp,
+}
+
+pub(super) struct Called {
+    /// Its next revision, not yet written.
+    pub delivery: Delivery,
+    /// `None` when the turn had passed, so that no call was made.
+    pub seen: Option<Observation>,
+}
+
+/// `body` is that of the message's event, and is needed only when the data is there.
+pub(super) fn outgoing(stored: &StoredMessage, body: &[u8]) -> Result<Outgoing, Unreadable> {
+    let text = match &stored.data {
+        Data::Text(text) => text.as_bytes().into(),
+        Data::InEvent { form_field } => text_in(body, form_field.as_deref()),
+    };
+    let unreadable =
+        || Unreadable { key: stored.id().to_string(), problem: "has no readable data" };
+    let data = Json::parse(&text).ok_or_else(unreadable)?.raw().to_owned();
+    let message = Message::new(&stored.resource, &stored.header, data);
+    Ok(Outgoing { message, received_at: stored.received_at })
+}
+
+impl<'a> Destination<'a> {
+    pub fn named(run: &Run<'a>, name: &str) -> Option<Self> {
+        let (name, transport) = run.processor.transports.get_key_value(name)?;
+        Some(Self { name, limits: run.inbox.settings.limits_of(name)?, transport: &**transport })
+    }
+
+    /// For a call whose turn is at `start`.
+    pub fn claim(&self, run: &Run<'_>, start: Timestamp) -> Claim {
+        Claim { token: run.inbox.clock.random(), at: start, until: latest_end(start, &self.limits) }
+    }
+
+    /// Makes the call that `claimed` was claimed for, when its turn comes.
+    pub async fn call(
+        &self,
+        run: &Run<'_>,
+        claimed: &Delivery,
+        outgoing: &Outgoing,
+        turn: Timestamp,
+    ) -> Called {
+        if turn > run.now() {
+            tokio::time::sleep(elapsed(run.now(), turn)).await;
+        }
+        let (at, timeout) = (run.now(), self.limits.timeout);
+        if at > turn + LATEST_START || !run.has_time_for(timeout) {
+            return Called { delivery: claimed.with(claimed.progress.next()), seen: None };
+        }
+        let send = AssertUnwindSafe(async { self.transport.send(&outgoing.message).await });
+        let reply = match tokio::time::timeout(timeout, send.catch_unwind()).await {
+            Ok(Ok(reply)) => reply,
+            Ok(Err(_)) => Reply::failed("the effect panicked"),
+            Err(_) => Reply::failed(format_args!("no answer in {timeout:?}")),
+        };
+        let took = elapsed(at, run.now());
+        if reply.error.is_none() && claimed.progress.actions.is_empty() {
+            run.measure(Metric::TimeToEffect, millis(elapsed(outgoing.received_at, run.now())));
+        }
+        let work = claimed.key.message.to_string();
+        let seen = Observation {
+            work,
+            is_up: shows_it_is_up(&reply),
+            took,
+            retry_after: reply.retry_after,
+        };
+        let delivery = self.after(run, claimed, Cause::DestinationFailed, reply, at, took);
+        Called { delivery, seen: Some(seen) }
+    }
+
+    /// The next revision of a delivery whose claim has run out.
+    pub fn after_crash(&self, run: &Run<'_>, delivery: &Delivery, claim: Claim) -> Delivery {
+        let reply = Reply::failed("the attempt died or timed out, and its result is not known");
+        self.after(run, delivery, Cause::Crashed, reply, claim.at, Duration::ZERO)
+    }
+
+    fn after(
+        &self,
+        run: &Run<'_>,
+        delivery: &Delivery,
+        cause: Cause,
+        reply: Reply,
+        at: Timestamp,
+        took: Duration,
+    ) -> Delivery {
+        let (progress, attempt) = (&delivery.progress, delivery.progress.attempts + 1);
+        let mut next = delivery.with(match &reply.error {
+            None => Progress { status: Status::Done, attempts: attempt, ..progress.next() },
+            Some(detail) => {
+                let (delivery, event) = (&delivery.key, &delivery.event);
+                tracing::warn!(%delivery, %event, attempt, %cause, detail, "attempt failed");
+                let retries = run.inbox.retries(&self.limits.retry_schedule);
+                retries.after_failure(
+                    progress,
+                    cause,
+                    reply.retry_after,
+                    at + took,
+                    run.inbox.clock.random(),
+                )
+            }
+        });
+        let reply = Reply { retry_after: None, ..reply };
+        next.note_attempt(Attempt { at, attempt, duration_ms: millis(took), reply });
+        next
+    }
+}
+
+fn millis(time: Duration) -> u64 {
+    time.as_millis().try_into().unwrap_or(u64::MAX)
+}

@@ -1,0 +1,118 @@
+//! One call to a provider's API, within what its account's gate allows.
+
+use inbox_model::{
+    connector::{Absence, Connector, ExpectedState, Version},
+    failure::{Cause, Failure},
+    gate::Gate,
+    resource::Resource,
+    rules::admission::{Admission, Observation, admit, honour, observe, refusal},
+    time::elapsed,
+};
+use jiff::Timestamp;
+
+use super::{run::Run, settle::Outcome};
+use crate::{gates, metrics::Metric, ports::StoreError};
+
+/// A look at the gate counts for this long, so that a `Retry-After` soon stops every worker.
+const GOOD_FOR: std::time::Duration = std::time::Duration::from_millis(200);
+
+pub(super) enum Fetched {
+    Read(Version),
+    /// The resource has ended with the one that it lived under, and there is nothing to store.
+    Gone,
+    Not(Outcome),
+}
+
+/// Why the account takes no call now.
+pub(super) fn refused(gate: &Gate, now: Timestamp) -> Option<Outcome> {
+    refusal(gate, now).and_then(waiting)
+}
+
+fn waiting(admission: Admission) -> Option<Outcome> {
+    match admission {
+        Admission::Go(_) => None,
+        Admission::Asked(until) => Some(Outcome::Refused(Cause::RateLimited, until)),
+        Admission::Down(until) => Some(Outcome::Refused(Cause::ProviderDown, until)),
+        Admission::Paused | Admission::Full(_) => Some(Outcome::Postponed),
+    }
+}
+
+/// `seen` is the account's gate, and when it was read.
+pub(super) async fn fetch(
+    run: &Run<'_>,
+    connector: &dyn Connector,
+    resource: &Resource,
+    announced: &[&ExpectedState],
+    seen: (Gate, Timestamp),
+) -> Result<Fetched, StoreError> {
+    let key = &resource.key;
+    let failure = match call(run, resource, seen).await? {
+        Err(outcome) => return Ok(Fetched::Not(outcome)),
+        Ok(fetched) => match fetched.and_then(|data| connector.snapshot(key, &data)) {
+            Ok(snapshot) => return Ok(Fetched::Read(connector.describe(key, snapshot))),
+            Err(failure) => failure,
+        },
+    };
+    if failure.cause == Cause::ApiKeyRefused {
+        run.measure(Metric::KeyRefused, 1);
+    }
+    let has_ended = |other: Resource| {
+        other.current.is_some_and(|now| connector.describe(&other.key, now).is_final)
+    };
+    Ok(match connector.absence(key, &failure, announced, resource.current.as_ref()) {
+        Absence::Ended(last) => Fetched::Read(connector.describe(key, last)),
+        Absence::EndedWith(other)
+            if run.inbox.stores.resources.get(&other).await?.is_some_and(has_ended) =>
+        {
+            Fetched::Gone
+        }
+        Absence::EndedWith(_) | Absence::Unexplained => Fetched::Not(Outcome::Failed(failure)),
+    })
+}
+
+/// What the provider answered.
+type Answer = Result<String, Failure>;
+
+/// The inner error says why no call was made.
+async fn call(
+    run: &Run<'_>,
+    resource: &Resource,
+    (gate, seen_at): (Gate, Timestamp),
+) -> Result<Result<Answer, Outcome>, StoreError> {
+    let (inbox, key) = (run.inbox, &resource.key);
+    let Some(account) = run.processor.accounts.get(&key.source) else {
+        return Ok(Ok(Err(Failure::new(Cause::UnknownSource, "its source has no API"))));
+    };
+    let limits = inbox.settings.default_limits();
+    let had_to_wait = account.calls.available_permits() == 0;
+    let _permit = account.calls.acquire().await;
+    let is_fresh = !had_to_wait && elapsed(seen_at, run.now()) <= GOOD_FOR;
+    let gate = if is_fresh { gate } else { gates::read(inbox, &gate.key).await? };
+    let book = |gate: &mut Gate| admit(gate, &limits, 1, run.now(), 0);
+    if let Some(outcome) = waiting(gates::update(inbox, &gate.key, Some(gate.clone()), book).await?)
+    {
+        return Ok(Err(outcome));
+    }
+    if !run.has_time_for(limits.timeout) {
+        return Ok(Err(Outcome::Postponed));
+    }
+
+    let answer = tokio::time::timeout(limits.timeout, account.api.fetch(key)).await;
+    let answer = answer.unwrap_or_else(|_| Err(Failure::new(Cause::ProviderDown, "timed out")));
+    let failure = answer.as_ref().err();
+    let is_up = failure.is_none_or(|failure| failure.cause != Cause::ProviderDown);
+    let seen =
+        [Observation { work: key.label(), is_up, took: Default::default(), retry_after: None }];
+    let now = run.now();
+    let edit = |gate: &mut Gate| {
+        observe(gate, &limits, &seen, now, 0);
+        if let Some(wait) = failure.and_then(|failure| failure.retry_after) {
+            honour(gate, wait, now);
+        }
+    };
+    // Before the permit goes, so that this worker's next call sees it.
+    if let Err(error) = gates::update(inbox, &gate.key, Some(gate.clone()), edit).await {
+        run.note(&key.source, &error);
+    }
+    Ok(Ok(answer))
+}

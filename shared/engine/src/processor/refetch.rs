@@ -1,0 +1,316 @@
+//! One attempt at all the due events of one resource.
+//!
+//! Nothing locks the resource. It is read, the provider is asked, and the result is written only
+//! if nothing else was written meanwhile. So every read that is kept began after the one before
+//! it was stored.
+
+use std::{panic::AssertUnwindSafe, time::Duration};
+
+use futures::{
+    FutureExt,
+    future::{join_all, try_join},
+};
+use inbox_model::{
+    connector::{Connector, ExpectedState, Version},
+    event::{Event, Origin},
+    failure::{Cause, Failure},
+    gate::{Gate, GateKey},
+    ids::{Id, ResourceKey},
+    message::{Data, Header, StoredMessage},
+    progress::Claim,
+    resource::{DataIn, Resource, Standing},
+    rules::{
+        change::{Occasion, accept},
+        lag::is_lagging,
+        reading::{READS_TO_BELIEVE, Verdict, judge},
+    },
+    time::{days, elapsed},
+};
+use jiff::Timestamp;
+
+use super::{
+    fetch::{self, Fetched},
+    first_try::{self, Shortcut},
+    run::Run,
+    settle::{Job, Outcome, settle},
+};
+use crate::{
+    following, gates,
+    ports::StoreError,
+    publishing::{self, Published},
+};
+
+/// Allows for clocks that differ between workers.
+const CLOCK_MARGIN: Duration = Duration::from_millis(100);
+const CLAIM_PAST_DEADLINE: Duration = Duration::from_secs(1);
+
+/// Events that say nothing new wait until the last read is this old, and then share one.
+const SHORTEST_GAP_BETWEEN_READS: Duration = Duration::from_secs(1);
+
+/// An order from before this may have been shipped by whatever the inbox replaced.
+const OLD_BEFORE_DEPLOYMENT: Duration = days(30);
+
+struct Attempt<'a, 'r> {
+    run: &'a Run<'r>,
+    connector: &'a dyn Connector,
+    resource: Resource,
+    jobs: Vec<(Job<'a>, ExpectedState)>,
+    published: Option<Published>,
+}
+
+pub(super) async fn refetch<'a>(
+    run: &'a Run<'_>,
+    key: ResourceKey,
+    jobs: Vec<(Job<'a>, ExpectedState)>,
+    shortcut: Option<&Shortcut<'_>>,
+) {
+    let Some(connector) =
+        run.processor.sources.get(&key.source).and_then(|source| source.connector)
+    else {
+        return;
+    };
+    let mut attempt =
+        Attempt { run, connector, resource: Resource::new(key), jobs, published: None };
+    let outcome = match AssertUnwindSafe(attempt.work(shortcut)).catch_unwind().await {
+        Ok(Ok(outcome)) => outcome,
+        Ok(Err(error)) => Some(Outcome::of_error(run, &attempt.resource.key.label(), error)),
+        Err(_) => Some(Outcome::Failed(Failure::new(Cause::Crashed, "an attempt panicked"))),
+    };
+    let own_outcome = |(job, expected): &(Job<'_>, ExpectedState)| {
+        if attempt.is_lagging(&job.event, expected) {
+            return Outcome::Failed(Failure::new(
+                Cause::Lagging,
+                "the API does not show this event yet",
+            ));
+        }
+        Outcome::read(run, &job.event, attempt.published.as_ref())
+    };
+    let finish =
+        |each| settle(run, job_of(each), outcome.clone().unwrap_or_else(|| own_outcome(each)));
+    join_all(attempt.jobs.iter().map(finish)).await;
+    // After the events are written, so that whoever finishes the last delivery finds them waiting.
+    if let Some(published) = &attempt.published {
+        published.wake(run.inbox).await;
+    }
+}
+
+fn job_of<'b, 'a>((job, _): &'b (Job<'a>, ExpectedState)) -> &'b Job<'a> {
+    job
+}
+
+impl<'a> Attempt<'a, '_> {
+    /// Returns the outcome of all its events, or `None` when the stored state decides each one's.
+    async fn work(
+        &mut self,
+        shortcut: Option<&Shortcut<'_>>,
+    ) -> Result<Option<Outcome>, StoreError> {
+        let (run, inbox) = (self.run, self.run.inbox);
+        let account = GateKey::Source(self.resource.key.source.clone());
+        if self.events().any(|event| event.is_replayed) {
+            gates::forget_failures(inbox, &account).await?;
+        }
+        let seen_at = run.now();
+        let (stored, gate) =
+            try_join(inbox.stores.resources.get(&self.resource.key), gates::read(inbox, &account))
+                .await?;
+        if let Some(stored) = stored {
+            self.resource = stored;
+        }
+        let is_answered = self.is_answered();
+        if !is_answered && let Some(wait) = self.reason_to_wait(&gate) {
+            return Ok(Some(wait));
+        }
+        self.claim().await;
+        let Some((first, _)) = self.jobs.first() else { return Ok(None) };
+        for published in publishing::catch_up(inbox, &mut self.resource, &first.event, None).await?
+        {
+            published.wake(inbox).await;
+        }
+        self.note_messages();
+
+        if !is_answered {
+            let (began, expected) =
+                (run.now(), self.jobs.iter().map(|(_, each)| each).collect::<Vec<_>>());
+            let unfinished =
+                match fetch::fetch(run, self.connector, &self.resource, &expected, (gate, seen_at))
+                    .await?
+                {
+                    Fetched::Read(read) => self.keep(&read, began, shortcut).await?,
+                    Fetched::Gone => {
+                        self.jobs
+                            .iter_mut()
+                            .for_each(|(_, expected)| *expected = ExpectedState::default());
+                        None
+                    }
+                    Fetched::Not(outcome) => Some(outcome),
+                };
+            if unfinished.is_some() {
+                return Ok(unfinished);
+            }
+        }
+        self.follow_the_latest().await.map(|()| None)
+    }
+
+    fn events(&self) -> impl Iterator<Item = &Event> {
+        self.jobs.iter().map(|(job, _)| &job.event)
+    }
+
+    fn stored(&self) -> Option<Version> {
+        Some(self.connector.describe(&self.resource.key, self.resource.current.clone()?))
+    }
+
+    fn is_vouched_for(&self) -> bool {
+        self.events().any(|event| event.origin != Origin::Reconciler)
+    }
+
+    fn is_lagging(&self, event: &Event, expected: &ExpectedState) -> bool {
+        let (age, longest) =
+            (elapsed(event.received_at, self.run.now()), self.run.inbox.settings.longest_lag);
+        self.stored().is_some_and(|stored| is_lagging(expected, &stored, age, longest))
+    }
+
+    /// When the last read began, if the stored state leaves these events nothing to add.
+    fn agreeing_read(&self) -> Option<Timestamp> {
+        let Resource { reads, standing, .. } = &self.resource;
+        let agrees = reads.doubt.is_none()
+            && (*standing == Standing::Live || !self.is_vouched_for())
+            && !self.jobs.iter().any(|(job, expected)| self.is_lagging(&job.event, expected));
+        reads.last_at.filter(|_| agrees)
+    }
+
+    /// A read that began after an event fell due is as good as one of its own.
+    fn is_answered(&self) -> bool {
+        let read_at = self.agreeing_read();
+        self.events().all(|event| read_at > Some(event.progress.due_at + CLOCK_MARGIN))
+    }
+
+    fn reason_to_wait(&self, gate: &Gate) -> Option<Outcome> {
+        let now = self.run.now();
+        let was_just_read =
+            self.agreeing_read().is_some_and(|at| elapsed(at, now) < SHORTEST_GAP_BETWEEN_READS);
+        fetch::refused(gate, now).or(was_just_read.then_some(Outcome::Postponed))
+    }
+
+    /// Keeps the jobs that this worker could claim.
+    async fn claim(&mut self) {
+        let run = self.run;
+        let claim = Claim {
+            token: run.inbox.clock.random(),
+            at: run.now(),
+            until: run.deadline + CLAIM_PAST_DEADLINE,
+        };
+        let one = async |(job, expected): (Job<'a>, ExpectedState)| {
+            let claimed = job.event.with(job.event.progress.claimed(claim));
+            let Err(error) = run.inbox.replace_event(&job.event, &claimed).await else {
+                return Some((Job { event: claimed, ..job }, expected));
+            };
+            settle(run, &job, Outcome::of_error(run, &job.event.key, error)).await;
+            None
+        };
+        let claimed = join_all(std::mem::take(&mut self.jobs).into_iter().map(one)).await;
+        self.jobs = claimed.into_iter().flatten().collect();
+    }
+
+    /// Only for when every change of the resource is published.
+    fn note_messages(&mut self) {
+        for (Job { event, .. }, _) in &mut self.jobs {
+            let given: Vec<Id> =
+                publishing::given_by(&self.resource, &event.key.id).cloned().collect();
+            given.iter().for_each(|id| event.note_message(id));
+        }
+    }
+
+    /// Stores a read unless it is stale. Returns an outcome if the events must wait for another.
+    async fn keep(
+        &mut self,
+        read: &Version,
+        began: Timestamp,
+        shortcut: Option<&Shortcut<'_>>,
+    ) -> Result<Option<Outcome>, StoreError> {
+        let (inbox, stored) = (self.run.inbox, self.stored());
+        let longest_lag = inbox.settings.longest_lag;
+        let (verdict, doubt) =
+            judge(stored.as_ref(), &self.resource.reads, read, began, longest_lag);
+        let kept = if verdict == Verdict::Accept { Some(read) } else { stored.as_ref() };
+        let occasion = Occasion {
+            now: self.run.now(),
+            is_vouched_for: self.is_vouched_for(),
+            old_before: inbox.settings.deployed_at - OLD_BEFORE_DEPLOYMENT,
+        };
+        let mut next = self.resource.clone();
+        let header = kept
+            .filter(|_| verdict != Verdict::Doubtful)
+            .and_then(|kept| accept(&mut next, stored.as_ref(), kept, occasion));
+        if header.is_some() && next.is_full() {
+            let detail = "too many of its changes are undelivered to record another";
+            return Ok(Some(Outcome::Failed(Failure::new(Cause::BacklogFull, detail))));
+        }
+        next.reads.doubt = doubt;
+        if verdict == Verdict::Accept {
+            next.reads.last_at = Some(began);
+        }
+        if matches!(next.standing, Standing::Withheld(_)) && next.standing != self.resource.standing
+        {
+            tracing::warn!(
+                resource = next.key.label(),
+                "old, and found by the reconciler alone: withheld"
+            );
+        }
+        self.resource = next;
+        match header {
+            Some(header) => self.record(header, shortcut).await?,
+            None => publishing::save(inbox, &mut self.resource).await?,
+        }
+        Ok((verdict == Verdict::Doubtful).then(|| {
+            let detail = "the API gave what may be an older version, so it is being read again";
+            let retry_after = Some(longest_lag / READS_TO_BELIEVE);
+            Outcome::Failed(Failure { retry_after, ..Failure::new(Cause::Lagging, detail) })
+        }))
+    }
+
+    /// Writes the state with its change, and then the change's message.
+    async fn record(
+        &mut self,
+        header: Header,
+        shortcut: Option<&Shortcut<'_>>,
+    ) -> Result<(), StoreError> {
+        let (inbox, event) = (self.run.inbox, &self.jobs[0].0.event);
+        let is_first_in_line = self.resource.open_changes().next().is_none();
+        let change = publishing::change_for(inbox, header.clone(), event, DataIn::Current);
+        let destinations =
+            change.unpublished.iter().flat_map(|each| each.destinations.keys()).cloned().collect();
+        self.resource.changes.push(change);
+        publishing::save(inbox, &mut self.resource).await?;
+
+        let data = self.resource.current.as_ref().map(|now| now.data.clone()).unwrap_or_default();
+        let message = StoredMessage::new(
+            header,
+            self.resource.key.clone(),
+            Data::Text(data),
+            event,
+            destinations,
+        );
+        let published =
+            first_try::publish(self.run, message, &[], shortcut.filter(|_| is_first_in_line))
+                .await?;
+        // A delivery that is ahead of it can wake it before its event is written.
+        self.published =
+            Some(Published { is_certain: published.is_certain && is_first_in_line, ..published });
+        self.note_messages();
+        Ok(())
+    }
+
+    /// An event that gave no message of its own is not done before the one that announces its news.
+    async fn follow_the_latest(&mut self) -> Result<(), StoreError> {
+        let Some(latest) = self.resource.open_changes().next_back() else { return Ok(()) };
+        let without = self.events().filter(|event| event.messages.is_empty());
+        let ids: Vec<&Id> = without.map(|event| &event.key.id).collect();
+        if !ids.is_empty() && following::follow(self.run.inbox, latest, &ids).await? {
+            let events = self.jobs.iter_mut().map(|(job, _)| &mut job.event);
+            events
+                .filter(|event| event.messages.is_empty())
+                .for_each(|event| event.note_message(latest));
+        }
+        Ok(())
+    }
+}

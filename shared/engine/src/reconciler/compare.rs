@@ -1,0 +1,152 @@
+//! Compares a provider's list with the table, and turns a difference into an event.
+
+use std::collections::BTreeMap;
+
+use inbox_model::{
+    connector::{Connector, Version},
+    event::{Event, Origin},
+    ids::{EventKey, Id, ResourceKey},
+    progress::Status,
+    resource::{Resource, Standing},
+    rules::reading::{Verdict, judge},
+};
+use jiff::Timestamp;
+use serde_json::json;
+
+use crate::{inbox::Inbox, ports::StoreError};
+
+/// One row of the list, beside what is stored.
+pub struct Listed {
+    /// A new one, when nothing is stored.
+    pub resource: Resource,
+    /// `None` when the row cannot be read. Its event then fails on its own, and says why.
+    pub read: Option<Version>,
+    pub stored: Option<Version>,
+}
+
+#[derive(Default)]
+pub struct Compared {
+    pub rows: Vec<Listed>,
+    /// Rows, and their items in the table, that cannot be read.
+    pub unreadable: u64,
+}
+
+pub async fn compare(
+    inbox: &Inbox,
+    connector: &dyn Connector,
+    source: &str,
+    page: Vec<String>,
+) -> Result<Compared, StoreError> {
+    let mut compared = Compared::default();
+    let mut reads: BTreeMap<ResourceKey, Option<Version>> = BTreeMap::new();
+    for (position, row) in page.iter().enumerate() {
+        let key = connector.key_in_row(source, row);
+        let read = key
+            .as_ref()
+            .and_then(|key| Some(connector.describe(key, connector.snapshot(key, row).ok()?)));
+        if read.is_none() {
+            let resource = key.as_ref().map(ResourceKey::label);
+            tracing::error!(
+                source,
+                position,
+                resource,
+                "a row of the provider's list cannot be read"
+            );
+            compared.unreadable += 1;
+        }
+        reads.extend(key.map(|key| (key, read)));
+    }
+    let keys: Vec<ResourceKey> = reads.keys().cloned().collect();
+    for ((key, read), found) in reads.into_iter().zip(inbox.stores.resources.read(&keys).await?) {
+        match found {
+            Ok(resource) => {
+                let resource = resource.unwrap_or_else(|| Resource::new(key));
+                let stored =
+                    resource.current.clone().map(|now| connector.describe(&resource.key, now));
+                compared.rows.push(Listed { resource, read, stored });
+            }
+            Err(error) => {
+                tracing::error!(%error, "an item cannot be read");
+                compared.unreadable += 1;
+            }
+        }
+    }
+    Ok(compared)
+}
+
+impl Listed {
+    /// Also when the row looks older than what is stored: if the provider keeps saying it, it wins.
+    pub fn differs(&self) -> bool {
+        self.read
+            .as_ref()
+            .zip(self.stored.as_ref())
+            .is_none_or(|(read, stored)| read.differs_from(stored))
+    }
+
+    /// Nothing is stored, and it has not changed since `deployed_at`.
+    pub fn is_history(&self, deployed_at: Timestamp) -> bool {
+        let changed_at = self.read.as_ref().and_then(Version::changed_at);
+        self.stored.is_none() && changed_at.is_some_and(|at| at < deployed_at)
+    }
+
+    /// It is stored, and destinations were not told of it because it is old.
+    pub fn is_kept_quiet(&self) -> bool {
+        self.resource.standing != Standing::Live
+    }
+
+    pub(super) fn deserved_a_webhook(&self, inbox: &Inbox, connector: &dyn Connector) -> bool {
+        self.read.as_ref().is_some_and(|read| {
+            let (stored, longest_lag) = (self.stored.as_ref(), inbox.settings.longest_lag);
+            let (verdict, _) = judge(stored, &self.resource.reads, read, inbox.now(), longest_lag);
+            verdict == Verdict::Accept && connector.announces(stored, read)
+        })
+    }
+
+    /// Enters the difference unless it has been entered before, and returns whether it did.
+    ///
+    /// An event can end done without mending anything, if its refetch was stale in a way that no
+    /// timestamp shows. With `again`, such a difference is entered once more for that time.
+    pub async fn enter(
+        &self,
+        inbox: &Inbox,
+        connector: &dyn Connector,
+        origin: Origin,
+        again: Option<Timestamp>,
+    ) -> Result<bool, StoreError> {
+        let events = &inbox.stores.events;
+        let mut event = self.event(inbox, connector, origin, None);
+        let mut existing = events.insert_if_new(&event).await?;
+        if again.is_some()
+            && existing.as_ref().is_some_and(|each| each.progress.status == Status::Done)
+        {
+            event = self.event(inbox, connector, origin, again);
+            existing = events.insert_if_new(&event).await?;
+        }
+        if existing.is_none() {
+            inbox.wake_event(&event.key).await;
+        }
+        Ok(existing.is_none())
+    }
+
+    fn event(
+        &self,
+        inbox: &Inbox,
+        connector: &dyn Connector,
+        origin: Origin,
+        again: Option<Timestamp>,
+    ) -> Event {
+        let (key, read) = (&self.resource.key, self.read.as_ref());
+        let version =
+            read.map(|read| (&read.snapshot.state, read.snapshot.updated_at, read.content));
+        let difference = json!([key, self.resource.sequence, version, origin, again]);
+        let id = Id::derived("rec", &[difference.to_string().as_bytes()]);
+        let (event_type, body) = connector.event_for(&id, key, read);
+        inbox.new_event(
+            EventKey { source: key.source.clone(), id },
+            origin,
+            &event_type,
+            Some(key),
+            &body,
+        )
+    }
+}
