@@ -1,7 +1,7 @@
 use std::{error::Error, iter};
 
 use aws_sdk_dynamodb::error::{ProvideErrorMetadata, SdkError};
-use inbox_core::ports::Unavailable;
+use inbox_engine::ports::Unavailable;
 
 /// Describes a failed call. The SDK's own full description would print the raw response, and
 /// with it an event's body or a secret.

@@ -1,11 +1,13 @@
-//! The ports of `inbox-core` on DynamoDB, SQS and Secrets Manager.
+//! The engine's ports on DynamoDB, SQS and Secrets Manager.
 
+mod connect;
 mod error;
 mod queue;
 pub mod sdk;
 mod table;
 mod vault;
 
+pub use connect::{NotConnected, connect};
 pub use error::unavailable;
 pub use queue::SqsQueue;
 pub use table::Table;

@@ -15,7 +15,7 @@ use aws_smithy_http_client::{
 };
 use aws_smithy_runtime_api::client::http::{SharedHttpConnector, http_client_fn};
 use aws_types::SdkConfig;
-use inbox_core::settings::BadSetting;
+use inbox_settings::BadSetting;
 
 /// Which certificate authorities to trust. `AWS_CA_BUNDLE` adds to either.
 #[derive(Clone, Copy)]

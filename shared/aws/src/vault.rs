@@ -1,10 +1,10 @@
 use async_trait::async_trait;
 use aws_sdk_secretsmanager::{Client, error::SdkError};
 use aws_types::SdkConfig;
-use inbox_core::{ports::Unavailable, secrets::Vault};
+use inbox_engine::{ports::Unavailable, secrets::Vault};
 use secrecy::{ExposeSecret, SecretString};
 
-use crate::unavailable;
+use crate::error::unavailable;
 
 /// One deployment's secrets, which are named `<deployment>/<name>`.
 pub struct SecretsManager {

@@ -1,10 +1,7 @@
-use std::sync::Mutex;
-
-use inbox_core::ports::Clock;
+use inbox_engine::ports::Clock;
 use jiff::Timestamp;
+use parking_lot::Mutex;
 use tokio::time::Instant;
-
-use crate::lock;
 
 /// Follows tokio's clock, which a test pauses so that it jumps from one timer to the next.
 pub struct FakeClock {
@@ -27,6 +24,6 @@ impl Clock for FakeClock {
     }
 
     fn random(&self) -> u64 {
-        lock(&self.random).u64(..)
+        self.random.lock().u64(..)
     }
 }

@@ -1,34 +1,31 @@
-use std::{
-    collections::BTreeMap,
-    sync::{Arc, Mutex},
-    time::Duration,
-};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
-use inbox_core::ports::{Clock, Queue, Received, Unavailable, elapsed};
+use inbox_engine::ports::{Clock, Queue, QueueName, Received, Unavailable};
+use inbox_model::time::elapsed;
 use jiff::Timestamp;
+use parking_lot::Mutex;
 
-use crate::lock;
-
+const LONGEST_DELAY_SECONDS: u32 = 900;
 const LONGEST_VISIBILITY: Duration = Duration::from_secs(12 * 3600);
 const RETENTION: Duration = Duration::from_secs(14 * 24 * 3600);
 const BATCH: usize = 10;
 
-/// Keeps SQS's limits, which the emulator does not.
+/// A deployment's queues. They keep SQS's limits, which the emulator does not.
 pub struct MemoryQueue {
     clock: Arc<dyn Clock>,
-    redrive: Option<(u32, Arc<MemoryQueue>)>,
+    /// The redrive policy of every queue but the DLQ.
+    max_receives: u32,
     state: Mutex<State>,
 }
 
 #[derive(Default)]
 struct State {
-    messages: BTreeMap<u64, Message>,
+    queues: BTreeMap<QueueName, BTreeMap<u64, Message>>,
     sent: u64,
-    refused_visibilities: u64,
+    past_limits: u64,
 }
 
-#[derive(Clone)]
 struct Message {
     body: String,
     sent_at: Timestamp,
@@ -38,68 +35,83 @@ struct Message {
 }
 
 impl MemoryQueue {
-    /// `redrive` is the most receives that a message may have, and where it goes after them.
-    pub fn new(clock: Arc<dyn Clock>, redrive: Option<(u32, Arc<Self>)>) -> Self {
-        Self { clock, redrive, state: Mutex::default() }
+    pub fn new(clock: Arc<dyn Clock>, max_receives: u32) -> Self {
+        Self { clock, max_receives, state: Mutex::default() }
     }
 
-    pub fn bodies(&self) -> Vec<String> {
-        lock(&self.state).messages.values().map(|message| message.body.clone()).collect()
+    pub fn bodies(&self, of: &QueueName) -> Vec<String> {
+        let state = self.state.lock();
+        state
+            .queues
+            .get(of)
+            .into_iter()
+            .flatten()
+            .map(|(_, message)| message.body.clone())
+            .collect()
     }
 
-    pub fn next_visible_at(&self) -> Option<Timestamp> {
-        lock(&self.state).messages.values().map(|message| message.visible_at).min()
+    pub fn next_visible_at(&self, of: &QueueName) -> Option<Timestamp> {
+        self.state.lock().queues.get(of)?.values().map(|message| message.visible_at).min()
     }
 
-    /// How many times a visibility past SQS's limit was asked for.
-    pub fn refused_visibilities(&self) -> u64 {
-        lock(&self.state).refused_visibilities
+    /// How many times a delay or a visibility past SQS's limit was asked for.
+    pub fn past_limits(&self) -> u64 {
+        self.state.lock().past_limits
     }
 
-    pub fn purge(&self) {
-        lock(&self.state).messages.clear();
-    }
-
-    fn push(&self, message: Message) {
-        let mut state = lock(&self.state);
-        state.sent += 1;
-        let id = state.sent;
-        state.messages.insert(id, message);
+    pub fn purge(&self, queue: &QueueName) {
+        self.state.lock().queues.remove(queue);
     }
 }
 
-/// The id of the message whose latest receive gave out `receipt`.
-fn holder(state: &State, receipt: &str) -> Option<u64> {
-    let (id, receives) = receipt.split_once('/')?;
-    let id = id.parse().ok()?;
-    (state.messages.get(&id)?.receives == receives.parse::<u32>().ok()?).then_some(id)
+impl State {
+    fn push(&mut self, to: &QueueName, message: Message) {
+        self.sent += 1;
+        self.queues.entry(to.clone()).or_default().insert(self.sent, message);
+    }
+
+    /// The message, if `received` was its latest receive.
+    fn holder(&mut self, received: &Received) -> Option<(u64, &mut Message)> {
+        let id = received.id.parse().ok()?;
+        let message = self.queues.get_mut(&received.queue)?.get_mut(&id)?;
+        (message.receives == received.receive_count).then_some((id, message))
+    }
+
+    fn refuse(&mut self, why: &str) -> Result<(), Unavailable> {
+        self.past_limits += 1;
+        Err(Unavailable(why.into()))
+    }
 }
 
 #[async_trait]
 impl Queue for MemoryQueue {
-    async fn send(&self, body: String) -> Result<(), Unavailable> {
-        let now = self.clock.now();
-        self.push(Message { body, sent_at: now, visible_at: now, received_at: now, receives: 0 });
+    async fn send(&self, to: &QueueName, body: String, seconds: u32) -> Result<(), Unavailable> {
+        let (now, mut state) = (self.clock.now(), self.state.lock());
+        if seconds > LONGEST_DELAY_SECONDS {
+            return state.refuse("a delay is at most 15 minutes");
+        }
+        let visible_at = now + Duration::from_secs(seconds.into());
+        state.push(to, Message { body, sent_at: now, visible_at, received_at: now, receives: 0 });
         Ok(())
     }
 
-    async fn hide(&self, receipt: &str, seconds: u32) -> Result<(), Unavailable> {
+    async fn hide(&self, message: &Received, seconds: u32) -> Result<(), Unavailable> {
         let until = self.clock.now() + Duration::from_secs(seconds.into());
-        let mut state = lock(&self.state);
-        let message = holder(&state, receipt).and_then(|id| state.messages.get_mut(&id));
-        let message = message.ok_or_else(|| Unavailable("the receipt is not valid".into()))?;
+        let mut state = self.state.lock();
+        let (_, message) =
+            state.holder(message).ok_or_else(|| Unavailable("the receipt is not valid".into()))?;
         if elapsed(message.received_at, until) >= LONGEST_VISIBILITY {
-            state.refused_visibilities += 1;
-            return Err(Unavailable("visibility ends 12 hours after the receive".into()));
+            return state.refuse("visibility ends 12 hours after the receive");
         }
         message.visible_at = until;
         Ok(())
     }
 
-    async fn receive(&self, seconds: u32) -> Result<Vec<Received>, Unavailable> {
-        let now = self.clock.now();
-        let mut batch = Vec::new();
-        lock(&self.state).messages.retain(|id, message| {
+    async fn receive(&self, from: &QueueName, seconds: u32) -> Result<Vec<Received>, Unavailable> {
+        let (now, mut state) = (self.clock.now(), self.state.lock());
+        let Some(messages) = state.queues.get_mut(from) else { return Ok(Vec::new()) };
+        let (mut batch, mut exhausted) = (Vec::new(), Vec::new());
+        messages.retain(|id, message| {
             if elapsed(message.sent_at, now) > RETENTION {
                 return false;
             }
@@ -107,31 +119,39 @@ impl Queue for MemoryQueue {
                 return true;
             }
             // A message moves on the receive after its last, and keeps its age.
-            if let Some((_, dead_letters)) =
-                self.redrive.as_ref().filter(|(most, _)| message.receives >= *most)
-            {
-                dead_letters.push(Message { receives: 0, ..message.clone() });
+            if *from != QueueName::DeadLetters && message.receives >= self.max_receives {
+                exhausted.push(Message {
+                    receives: 0,
+                    body: std::mem::take(&mut message.body),
+                    ..*message
+                });
                 return false;
             }
             message.receives += 1;
             message.received_at = now;
             message.visible_at = now + Duration::from_secs(seconds.into());
             batch.push(Received {
+                queue: from.clone(),
                 id: id.to_string(),
-                receipt: format!("{id}/{}", message.receives),
+                receipt: String::new(),
                 body: message.body.clone(),
                 receive_count: message.receives,
             });
             true
         });
+        exhausted.into_iter().for_each(|message| state.push(&QueueName::DeadLetters, message));
         Ok(batch)
     }
 
-    async fn delete(&self, receipt: &str) -> Result<(), Unavailable> {
-        let mut state = lock(&self.state);
-        if let Some(id) = holder(&state, receipt) {
-            state.messages.remove(&id);
+    async fn delete(&self, message: &Received) -> Result<(), Unavailable> {
+        let mut state = self.state.lock();
+        if let Some((id, _)) = state.holder(message) {
+            state.queues.entry(message.queue.clone()).or_default().remove(&id);
         }
         Ok(())
+    }
+
+    async fn depth(&self, of: &QueueName) -> Result<u64, Unavailable> {
+        Ok(self.state.lock().queues.get(of).map_or(0, |messages| messages.len() as u64))
     }
 }

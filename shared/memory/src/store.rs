@@ -1,133 +1,275 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
-    sync::Mutex,
+    sync::Arc,
 };
 
 use async_trait::async_trait;
-use inbox_core::{
-    event::{Body, Entry, Event, Progress, Status},
-    ids::{EventKey, Id, ResourceKey},
-    ports::{Listing, Page, Store, Unavailable},
-    reconciler::Checkpoint,
-    resource::{Claim, Lease, Resource},
-    sabotage::{Safeguard, removed},
+use inbox_engine::ports::{
+    Events, Found, Index, Listing, Page, Reader, Record, Records, Snapshots, Store, StoreError,
+    Unavailable, Unreadable,
+};
+use inbox_model::{
+    checkpoint::Checkpoint,
+    delivery::Delivery,
+    event::{Body, Event},
+    gate::Gate,
+    ids::{Id, WorkKey},
+    index::{DeliveryEntry, Entry, EventEntry, WithheldEntry},
+    message::StoredMessage,
+    progress::{Progress, Status},
+    resource::Resource,
 };
 use jiff::Timestamp;
-
-use crate::lock;
+use parking_lot::Mutex;
 
 #[derive(Default)]
 pub struct MemoryStore(Mutex<State>);
 
+/// One kind of record. `None` stands for an item that cannot be read.
+type Shelf<T> = BTreeMap<<T as Record>::Key, Option<T>>;
+
+/// Where a piece of work is in the index.
+type Place = ((Status, u8), (Timestamp, WorkKey));
+
 #[derive(Default)]
-struct State {
-    events: BTreeMap<EventKey, Event>,
-    index: BTreeMap<(Status, u8), BTreeSet<(Timestamp, EventKey)>>,
-    resources: BTreeMap<ResourceKey, Resource>,
+pub struct State {
+    events: Shelf<Event>,
+    resources: Shelf<Resource>,
+    messages: Shelf<StoredMessage>,
+    deliveries: Shelf<Delivery>,
+    gates: Shelf<Gate>,
+    checkpoints: Shelf<Checkpoint>,
     snapshots: BTreeMap<Id, String>,
-    checkpoint: Option<Checkpoint>,
+    index: BTreeMap<(Status, u8), BTreeSet<(Timestamp, WorkKey)>>,
+}
+
+/// A record that this store keeps.
+pub trait Kept: Record {
+    fn shelf(state: &mut State) -> &mut Shelf<Self>;
+
+    fn place(&self) -> Option<Place>;
+}
+
+macro_rules! kept {
+    ($($record:ty: $shelf:ident, $place:expr;)*) => {$(
+        impl Kept for $record {
+            fn shelf(state: &mut State) -> &mut Shelf<Self> {
+                &mut state.$shelf
+            }
+
+            fn place(&self) -> Option<Place> {
+                $place(self)
+            }
+        }
+    )*};
+}
+
+kept! {
+    Event: events, place_of_event;
+    Delivery: deliveries, place_of_delivery;
+    Resource: resources, |_| None;
+    StoredMessage: messages, |_| None;
+    Gate: gates, |_| None;
+    Checkpoint: checkpoints, |_| None;
+}
+
+fn place_of_event(event: &Event) -> Option<Place> {
+    let entry = EventEntry::of(event);
+    Some(((entry.status, entry.shard()), (entry.at, WorkKey::Event(entry.key))))
+}
+
+fn place_of_delivery(delivery: &Delivery) -> Option<Place> {
+    let entry = DeliveryEntry::of(delivery)?;
+    Some(((entry.status, entry.shard()), (entry.at, WorkKey::Delivery(entry.key))))
 }
 
 impl State {
-    fn put(&mut self, event: Event) {
-        let place = |event: &Event| {
-            let at = Entry::of(event, &event.progress).at;
-            ((event.progress.status, event.shard()), (at, event.key.clone()))
-        };
-        let (shard, position) = place(&event);
-        if let Some((shard, position)) =
-            self.events.insert(event.key.clone(), event).as_ref().map(place)
-        {
-            self.index.entry(shard).or_default().remove(&position);
-        }
-        self.index.entry(shard).or_default().insert(position);
+    fn get<T: Kept>(&mut self, key: &T::Key) -> Result<Option<&T>, Unreadable> {
+        let spoilt = || Unreadable { key: "(spoilt)".into(), problem: "is malformed" };
+        T::shelf(self).get(key).map(|item| item.as_ref().ok_or_else(spoilt)).transpose()
     }
 
-    /// Sets an event's progress to `edit`'s result if `condition` holds of it.
-    fn edit(
-        &mut self,
-        key: &EventKey,
-        condition: impl Fn(&Progress) -> bool,
-        edit: impl Fn(&Progress) -> Progress,
-    ) -> bool {
-        let Some(stored) = self.events.get(key) else { return false };
-        let progress = edit(&stored.progress);
-        if !condition(&stored.progress) {
-            return stored.progress == progress;
+    fn put<T: Kept>(&mut self, record: T) {
+        let place = record.place();
+        let replaced = T::shelf(self).insert(record.key().clone(), Some(record));
+        self.unlist(replaced.flatten());
+        if let Some((shard, position)) = place {
+            self.index.entry(shard).or_default().insert(position);
         }
-        self.put(Event { progress, ..stored.clone() });
+    }
+
+    fn unlist<T: Kept>(&mut self, record: Option<T>) {
+        if let Some((shard, position)) = record.as_ref().and_then(T::place) {
+            self.index.entry(shard).or_default().remove(&position);
+        }
+    }
+
+    /// Puts `next` if `condition` holds of the stored revision.
+    fn put_if<T: Kept>(&mut self, next: &T, condition: impl Fn(Option<u64>) -> bool) -> bool {
+        let Ok(stored) = self.get::<T>(next.key()) else { return false };
+        if !condition(stored.map(T::revision)) {
+            return stored == Some(next);
+        }
+        self.put(next.clone());
         true
+    }
+
+    fn move_wake<T: Kept>(
+        &mut self,
+        key: &T::Key,
+        progress: fn(&mut T) -> &mut Progress,
+        from: Option<Timestamp>,
+        to: Timestamp,
+    ) -> bool {
+        let stored = self.get::<T>(key).ok().flatten().filter(|stored| stored.place().is_some());
+        let Some(mut record) = stored.cloned() else { return false };
+        let Progress { status, wake_at, .. } = progress(&mut record);
+        if *status != Status::Pending || from.is_some_and(|from| from != *wake_at && to != *wake_at)
+        {
+            return false;
+        }
+        *wake_at = to;
+        self.put(record);
+        true
+    }
+
+    fn entry(&mut self, work: &WorkKey) -> Entry {
+        let entry = match work {
+            WorkKey::Event(key) => {
+                self.get(key).ok().flatten().map(EventEntry::of).map(Entry::Event)
+            }
+            WorkKey::Delivery(key) => {
+                self.get(key).ok().flatten().and_then(DeliveryEntry::of).map(Entry::Delivery)
+            }
+        };
+        entry.unwrap_or_else(|| Entry::Unreadable(work.to_string()))
     }
 }
 
 impl MemoryStore {
-    pub fn all_events(&self) -> Vec<Event> {
-        lock(&self.0).events.values().cloned().collect()
+    pub fn every<T: Kept>(&self) -> Vec<T> {
+        T::shelf(&mut self.0.lock()).values().flatten().cloned().collect()
     }
 
-    pub fn count(&self, status: Status) -> usize {
-        lock(&self.0)
-            .index
-            .range((status, 0)..=(status, u8::MAX))
-            .map(|(_, shard)| shard.len())
-            .sum()
+    pub fn peek<T: Kept>(&self, key: &T::Key) -> Option<T> {
+        self.0.lock().get(key).ok().flatten().cloned()
+    }
+
+    /// Writes with no condition, as another release or a restore would have.
+    pub fn put<T: Kept>(&self, record: T) {
+        self.0.lock().put(record);
+    }
+
+    /// [`Records::save_if_next`], for a caller that cannot wait.
+    pub fn put_if_next<T: Kept>(&self, record: &T) -> bool {
+        self.0.lock().put_if(record, |stored| stored.unwrap_or(0) + 1 == record.revision())
+    }
+
+    pub fn revision_of<T: Kept>(&self, key: &T::Key) -> Option<u64> {
+        self.0.lock().get(key).ok().flatten().map(T::revision)
+    }
+
+    pub fn is_empty(&self, listing: &Listing) -> bool {
+        self.0.lock().index.get(&(listing.status, listing.shard)).is_none_or(BTreeSet::is_empty)
+    }
+
+    pub fn put_snapshot(&self, message: &Id, data: &str) {
+        self.0.lock().snapshots.insert(message.clone(), data.to_owned());
+    }
+
+    /// Makes an item unreadable. It keeps its place in the index.
+    pub fn spoil<T: Kept>(&self, key: &T::Key) {
+        T::shelf(&mut self.0.lock()).insert(key.clone(), None);
+    }
+
+    /// Deletes what DynamoDB may have deleted by `now`.
+    pub fn expire(&self, now: Timestamp) {
+        fn of<T: Kept>(state: &mut State, now: Timestamp, expiry: fn(&T) -> Option<Timestamp>) {
+            let is_over =
+                |item: &Option<T>| item.as_ref().and_then(expiry).is_some_and(|at| at < now);
+            let expired: Vec<_> = T::shelf(state).extract_if(.., |_, item| is_over(item)).collect();
+            expired.into_iter().for_each(|(_, record)| state.unlist(record));
+        }
+        let state = &mut self.0.lock();
+        of::<Event>(state, now, |event| event.progress.expires_at);
+        of::<Delivery>(state, now, |delivery| delivery.progress.expires_at);
+        of::<StoredMessage>(state, now, |message| message.expires_at);
+        of::<Resource>(state, now, |resource| resource.expires_at);
+    }
+
+    /// How many events and deliveries the index has with this status.
+    pub fn listed(&self, status: Status) -> usize {
+        let state = self.0.lock();
+        state.index.range((status, 0)..=(status, u8::MAX)).map(|(_, shard)| shard.len()).sum()
+    }
+}
+
+impl Store for MemoryStore {}
+
+#[async_trait]
+impl<T: Kept> Reader<T> for MemoryStore {
+    async fn read(&self, keys: &[T::Key]) -> Result<Vec<Found<T>>, Unavailable> {
+        let mut state = self.0.lock();
+        Ok(keys.iter().map(|key| Ok(state.get::<T>(key)?.cloned())).collect())
     }
 }
 
 #[async_trait]
-impl Store for MemoryStore {
-    async fn insert_event_if_new(&self, event: &Event) -> Result<Option<Event>, Unavailable> {
-        let mut state = lock(&self.0);
-        let twin = state.events.get(&event.key).cloned();
-        if twin.is_none() {
+impl<T: Kept> Records<T> for MemoryStore {
+    async fn save_if_next(&self, record: &T) -> Result<bool, Unavailable> {
+        Ok(self.put_if_next(record))
+    }
+}
+
+#[async_trait]
+impl Events for MemoryStore {
+    async fn insert_if_new(&self, event: &Event) -> Result<Option<Event>, StoreError> {
+        let mut state = self.0.lock();
+        let existing = state.get::<Event>(&event.key)?.cloned();
+        if existing.is_none() {
             state.put(event.clone());
         }
-        Ok(twin)
+        Ok(existing)
     }
 
-    async fn events(&self, keys: &[EventKey]) -> Result<Vec<Event>, Unavailable> {
-        Ok(pick(&lock(&self.0).events, keys))
-    }
-
-    async fn body(&self, event: &Event) -> Result<Vec<u8>, Unavailable> {
+    async fn body(&self, event: &Event) -> Result<Arc<[u8]>, StoreError> {
         match &event.body {
             Body::Whole(body) => Ok(body.clone()),
-            Body::Pieces { .. } => Err(Unavailable("this store splits no body".into())),
+            Body::Pieces { .. } => Err(Unavailable("this store splits no body".into()).into()),
         }
     }
 
-    async fn set_progress_if_unchanged(
-        &self,
-        event: &Event,
-        next: &Progress,
-    ) -> Result<bool, Unavailable> {
-        let unchanged = |stored: &Progress| stored.revision == event.progress.revision;
-        Ok(lock(&self.0).edit(&event.key, unchanged, |_| next.clone()))
+    async fn replace_if_unchanged(&self, read: &Event, next: &Event) -> Result<bool, Unavailable> {
+        Ok(self.0.lock().put_if(next, |stored| stored == Some(read.progress.revision)))
+    }
+}
+
+#[async_trait]
+impl Snapshots for MemoryStore {
+    async fn snapshot(&self, message: &Id) -> Result<Option<String>, StoreError> {
+        Ok(self.0.lock().snapshots.get(message).cloned())
     }
 
-    async fn move_wake_if_unchanged(
-        &self,
-        key: &EventKey,
-        from: Timestamp,
-        to: Timestamp,
-    ) -> Result<bool, Unavailable> {
-        let unchanged =
-            |stored: &Progress| stored.status == Status::Pending && stored.wake_at == from;
-        Ok(lock(&self.0).edit(key, unchanged, |stored| Progress { wake_at: to, ..stored.clone() }))
+    async fn delete_snapshot(&self, message: &Id) -> Result<(), Unavailable> {
+        self.0.lock().snapshots.remove(message);
+        Ok(())
     }
+}
 
+#[async_trait]
+impl Index for MemoryStore {
     async fn list(
         &self,
         listing: &Listing,
         cursor: Option<&str>,
     ) -> Result<Page<Entry>, Unavailable> {
-        let state = lock(&self.0);
+        let mut state = self.0.lock();
         let Some(shard) = state.index.get(&(listing.status, listing.shard)) else {
             return Ok(Page { items: Vec::new(), next: None });
         };
-        let after: Option<(Timestamp, EventKey)> =
+        let after: Option<(Timestamp, WorkKey)> =
             cursor.and_then(|cursor| serde_json::from_str(cursor).ok());
-        let ordered: Box<dyn Iterator<Item = &(Timestamp, EventKey)>> = if listing.latest_first {
+        let ordered: Box<dyn Iterator<Item = &(Timestamp, WorkKey)>> = if listing.latest_first {
             Box::new(shard.iter().rev())
         } else {
             Box::new(shard.iter())
@@ -140,75 +282,37 @@ impl Store for MemoryStore {
                 })
             })
             .take(listing.page_size.into())
+            .cloned()
             .collect();
         let last = page.last().filter(|_| page.len() == usize::from(listing.page_size));
-        let events = page.iter().map(|(_, key)| &state.events[key]);
         Ok(Page {
-            items: events.map(|event| Entry::of(event, &event.progress)).collect(),
             next: last.and_then(|last| serde_json::to_string(last).ok()),
+            items: page.iter().map(|(_, work)| state.entry(work)).collect(),
         })
     }
 
-    async fn lease_if_free(
+    async fn withheld(&self) -> Result<Vec<WithheldEntry>, Unavailable> {
+        let state = self.0.lock();
+        let mut found: Vec<_> =
+            state.resources.values().flatten().filter_map(WithheldEntry::of).collect();
+        found.sort_by_key(|entry| entry.found_at);
+        Ok(found)
+    }
+
+    async fn move_wake_if_pending(
         &self,
-        key: &ResourceKey,
-        lease: Lease,
-        now: Timestamp,
-        claims: &[Claim],
-    ) -> Result<Option<Resource>, Unavailable> {
-        let mut state = lock(&self.0);
-        let stored =
-            state.resources.entry(key.clone()).or_insert_with(|| Resource::new(key.clone()));
-        if stored.lease.until < now {
-            stored.lease = lease;
-            stored.claims.extend_from_slice(claims);
-        }
-        Ok((stored.lease == lease).then(|| stored.clone()))
+        work: &WorkKey,
+        from: Option<Timestamp>,
+        to: Timestamp,
+    ) -> Result<bool, Unavailable> {
+        let mut state = self.0.lock();
+        Ok(match work {
+            WorkKey::Event(key) => {
+                state.move_wake::<Event>(key, |event| &mut event.progress, from, to)
+            }
+            WorkKey::Delivery(key) => {
+                state.move_wake::<Delivery>(key, |each| &mut each.progress, from, to)
+            }
+        })
     }
-
-    async fn save_if_leased(&self, resource: &Resource) -> Result<bool, Unavailable> {
-        let mut state = lock(&self.0);
-        let is_ours = |stored: &&mut Resource| {
-            removed(Safeguard::Fencing)
-                || (stored.lease.token == resource.lease.token
-                    && stored.revision <= resource.revision)
-        };
-        let stored = state.resources.get_mut(&resource.key).filter(is_ours);
-        Ok(stored.map(|stored| stored.clone_from(resource)).is_some())
-    }
-
-    async fn resources(&self, keys: &[ResourceKey]) -> Result<Vec<Resource>, Unavailable> {
-        Ok(pick(&lock(&self.0).resources, keys))
-    }
-
-    async fn put_snapshot(&self, change: &Id, data: &str) -> Result<(), Unavailable> {
-        lock(&self.0).snapshots.insert(change.clone(), data.to_owned());
-        Ok(())
-    }
-
-    async fn snapshot(&self, change: &Id) -> Result<Option<String>, Unavailable> {
-        Ok(lock(&self.0).snapshots.get(change).cloned())
-    }
-
-    async fn delete_snapshot(&self, change: &Id) -> Result<(), Unavailable> {
-        lock(&self.0).snapshots.remove(change);
-        Ok(())
-    }
-
-    async fn checkpoint(&self) -> Result<Option<Checkpoint>, Unavailable> {
-        Ok(lock(&self.0).checkpoint.clone())
-    }
-
-    async fn save_checkpoint_if_next(&self, checkpoint: &Checkpoint) -> Result<bool, Unavailable> {
-        let stored = &mut lock(&self.0).checkpoint;
-        if stored.as_ref().is_none_or(|stored| stored.revision + 1 == checkpoint.revision) {
-            *stored = Some(checkpoint.clone());
-        }
-        Ok(stored.as_ref() == Some(checkpoint))
-    }
-}
-
-fn pick<K: Ord, V: Clone>(all: &BTreeMap<K, V>, keys: &[K]) -> Vec<V> {
-    let distinct: BTreeSet<&K> = keys.iter().collect();
-    distinct.into_iter().filter_map(|key| all.get(key).cloned()).collect()
 }

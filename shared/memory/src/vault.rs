@@ -1,16 +1,12 @@
 use std::{
     collections::BTreeMap,
-    sync::{
-        Mutex,
-        atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
-    },
+    sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
 };
 
 use async_trait::async_trait;
-use inbox_core::{ports::Unavailable, secrets::Vault};
+use inbox_engine::{ports::Unavailable, secrets::Vault};
+use parking_lot::Mutex;
 use secrecy::SecretString;
-
-use crate::lock;
 
 #[derive(Default)]
 pub struct MemoryVault {
@@ -21,7 +17,7 @@ pub struct MemoryVault {
 
 impl MemoryVault {
     pub fn set(&self, name: &str, value: &str) {
-        lock(&self.values).insert(name.to_owned(), value.to_owned());
+        self.values.lock().insert(name.to_owned(), value.to_owned());
     }
 }
 
@@ -32,6 +28,6 @@ impl Vault for MemoryVault {
         if self.down.load(Relaxed) {
             return Err(Unavailable("the vault is down".into()));
         }
-        Ok(lock(&self.values).get(name).cloned().map(SecretString::from))
+        Ok(self.values.lock().get(name).cloned().map(SecretString::from))
     }
 }

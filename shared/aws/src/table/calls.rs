@@ -3,78 +3,49 @@
 use std::{collections::BTreeSet, time::Duration};
 
 use aws_sdk_dynamodb::{
+    Client,
     error::SdkError,
     operation::{
         put_item::PutItemError, transact_write_items::TransactWriteItemsError,
         update_item::UpdateItemError,
     },
     types::{
-        AttributeValue, KeysAndAttributes, ReturnValue, ReturnValuesOnConditionCheckFailure,
-        TransactWriteItem, Update,
+        AttributeValue, KeysAndAttributes, ReturnValuesOnConditionCheckFailure, TransactWriteItem,
+        Update,
     },
 };
-use inbox_core::ports::Unavailable;
+use aws_types::SdkConfig;
+use inbox_engine::ports::{Listing, Page, Unavailable};
+use jiff::Timestamp;
 
 use super::{
-    Table,
-    layout::{Item, KEY, text},
+    expression::ExpressionBuilder,
+    item::{AT, INDEX, Item, KEY, SHARD, key_of, number, text, time},
 };
-use crate::unavailable;
+use crate::error::unavailable;
 
 const KEYS_IN_A_BATCH: usize = 100;
 const FRUITLESS_BATCH_READS: u32 = 5;
 
-/// A write's condition failed. This is the item as it stands, which DynamoDB gives free: a write
-/// that answered 500 may have landed, and then the SDK's retry fails on our own item.
-pub struct Refused(pub Option<Item>);
-
-/// Collects the placeholders of one request's expressions.
-#[derive(Default)]
-pub struct Terms {
-    pub names: std::collections::HashMap<String, String>,
-    pub values: Item,
+pub enum Written {
+    Yes,
+    /// The condition failed. This is the item as it stands, which DynamoDB gives free.
+    Refused(Option<Item>),
 }
 
-impl Terms {
-    pub fn name(&mut self, attribute: &str) -> String {
-        let placeholder = format!("#{attribute}");
-        self.names.insert(placeholder.clone(), attribute.to_owned());
-        placeholder
-    }
-
-    pub fn value(&mut self, value: AttributeValue) -> String {
-        let placeholder = format!(":v{}", self.values.len());
-        self.values.insert(placeholder.clone(), value);
-        placeholder
-    }
-
-    pub fn compare(&mut self, attribute: &str, operator: &str, value: AttributeValue) -> String {
-        format!("{} {operator} {}", self.name(attribute), self.value(value))
-    }
-
-    pub fn absent(&mut self, attribute: &str) -> String {
-        format!("attribute_not_exists({})", self.name(attribute))
-    }
-
-    /// Sets each attribute, or removes it where its value is null.
-    pub fn assign(
-        &mut self,
-        attributes: impl IntoIterator<Item = (String, AttributeValue)>,
-    ) -> String {
-        let (mut set, mut remove) = (Vec::new(), Vec::new());
-        for (attribute, value) in attributes {
-            if value.is_null() {
-                remove.push(self.name(&attribute));
-            } else {
-                set.push(self.compare(&attribute, "=", value));
-            }
-        }
-        let remove = if remove.is_empty() {
-            String::new()
-        } else {
-            format!(" REMOVE {}", remove.join(", "))
+impl Written {
+    /// A write that answered 500 may have landed, and then the SDK's retry fails on our own item.
+    pub fn has_landed(&self, attributes: &Item) -> bool {
+        let holds = |item: &Item| {
+            let is_there = |(name, value): (&String, &AttributeValue)| {
+                item.get(name) == Some(value).filter(|value| !value.is_null())
+            };
+            attributes.iter().all(is_there)
         };
-        format!("SET {}{remove}", set.join(", "))
+        match self {
+            Self::Yes => true,
+            Self::Refused(item) => item.as_ref().is_some_and(holds),
+        }
     }
 }
 
@@ -82,16 +53,46 @@ pub struct Edit {
     pub key: String,
     pub expression: String,
     pub condition: Option<String>,
-    pub terms: Terms,
+    pub builder: ExpressionBuilder,
 }
 
-impl Table {
-    pub(super) async fn get(&self, key: &str) -> Result<Option<Item>, Unavailable> {
+/// A part of one shard of the index.
+pub struct Range {
+    from: Timestamp,
+    to: Timestamp,
+    latest_first: bool,
+    page_size: u16,
+}
+
+impl Range {
+    pub const WHOLE: Self = Self {
+        from: Timestamp::UNIX_EPOCH,
+        to: Timestamp::MAX,
+        latest_first: false,
+        page_size: 1000,
+    };
+
+    pub fn of(&Listing { from, to, latest_first, page_size, .. }: &Listing) -> Self {
+        Self { from, to, latest_first, page_size }
+    }
+}
+
+pub struct Calls {
+    client: Client,
+    name: String,
+}
+
+impl Calls {
+    pub fn new(config: &SdkConfig, name: &str) -> Self {
+        Self { client: Client::new(config), name: name.to_owned() }
+    }
+
+    pub async fn get(&self, key: &str) -> Result<Option<Item>, Unavailable> {
         let request = self.client.get_item().table_name(&self.name).key(KEY, text(key));
         Ok(request.consistent_read(true).send().await.map_err(unavailable)?.item)
     }
 
-    pub(super) async fn get_many(&self, keys: BTreeSet<String>) -> Result<Vec<Item>, Unavailable> {
+    pub async fn get_many(&self, keys: BTreeSet<String>) -> Result<Vec<Item>, Unavailable> {
         if let (1, Some(key)) = (keys.len(), keys.first()) {
             return Ok(Vec::from_iter(self.get(key).await?));
         }
@@ -127,69 +128,74 @@ impl Table {
         Ok(found)
     }
 
-    pub(super) async fn put(&self, item: Item) -> Result<(), Unavailable> {
+    pub async fn put(&self, item: Item) -> Result<(), Unavailable> {
         let request = self.client.put_item().table_name(&self.name).set_item(Some(item));
         request.send().await.map(drop).map_err(unavailable)
     }
 
-    pub(super) async fn put_if(
+    pub async fn delete(&self, key: &str) -> Result<(), Unavailable> {
+        let request = self.client.delete_item().table_name(&self.name).key(KEY, text(key));
+        request.send().await.map(drop).map_err(unavailable)
+    }
+
+    pub async fn put_if(
         &self,
         item: Item,
         condition: String,
-        terms: Terms,
-    ) -> Result<Result<(), Refused>, Unavailable> {
+        builder: ExpressionBuilder,
+    ) -> Result<Written, Unavailable> {
+        let (names, values) = builder.finish();
         let request = self.client.put_item().table_name(&self.name).set_item(Some(item));
         let sent = request
             .condition_expression(condition)
-            .set_expression_attribute_names(Some(terms.names))
-            .set_expression_attribute_values(Some(terms.values).filter(|values| !values.is_empty()))
+            .set_expression_attribute_names(names)
+            .set_expression_attribute_values(values)
             .return_values_on_condition_check_failure(ReturnValuesOnConditionCheckFailure::AllOld)
             .send()
             .await;
         match sent.as_ref().map_err(SdkError::as_service_error) {
             Err(Some(PutItemError::ConditionalCheckFailedException(error))) => {
-                Ok(Err(Refused(error.item.clone())))
+                Ok(Written::Refused(error.item.clone()))
             }
-            _ => sent.map(|_| Ok(())).map_err(unavailable),
+            _ => sent.map(|_| Written::Yes).map_err(unavailable),
         }
     }
 
-    pub(super) async fn update(
-        &self,
-        edit: Edit,
-        returning: ReturnValue,
-    ) -> Result<Result<Item, Refused>, Unavailable> {
+    /// Several edits are one transaction, which is billed twice.
+    pub async fn update(&self, edits: Vec<Edit>) -> Result<Written, Unavailable> {
+        let edit = match <[Edit; 1]>::try_from(edits) {
+            Ok([edit]) => edit,
+            Err(edits) => return self.update_together(edits).await,
+        };
+        let (names, values) = edit.builder.finish();
         let request = self.client.update_item().table_name(&self.name).key(KEY, text(edit.key));
         let sent = request
             .update_expression(edit.expression)
             .set_condition_expression(edit.condition)
-            .set_expression_attribute_names(Some(edit.terms.names))
-            .set_expression_attribute_values(Some(edit.terms.values))
-            .return_values(returning)
+            .set_expression_attribute_names(names)
+            .set_expression_attribute_values(values)
             .return_values_on_condition_check_failure(ReturnValuesOnConditionCheckFailure::AllOld)
             .send()
             .await;
         match sent.as_ref().map_err(SdkError::as_service_error) {
             Err(Some(UpdateItemError::ConditionalCheckFailedException(error))) => {
-                Ok(Err(Refused(error.item.clone())))
+                Ok(Written::Refused(error.item.clone()))
             }
-            _ => sent.map(|answer| Ok(answer.attributes.unwrap_or_default())).map_err(unavailable),
+            _ => sent.map(|_| Written::Yes).map_err(unavailable),
         }
     }
 
-    pub(super) async fn update_together(
-        &self,
-        edits: Vec<Edit>,
-    ) -> Result<Result<(), Refused>, Unavailable> {
+    async fn update_together(&self, edits: Vec<Edit>) -> Result<Written, Unavailable> {
         let mut request = self.client.transact_write_items();
         for edit in edits {
+            let (names, values) = edit.builder.finish();
             let update = Update::builder()
                 .table_name(&self.name)
                 .key(KEY, text(edit.key))
                 .update_expression(edit.expression)
                 .set_condition_expression(edit.condition)
-                .set_expression_attribute_names(Some(edit.terms.names))
-                .set_expression_attribute_values(Some(edit.terms.values))
+                .set_expression_attribute_names(names)
+                .set_expression_attribute_values(values)
                 .return_values_on_condition_check_failure(
                     ReturnValuesOnConditionCheckFailure::AllOld,
                 )
@@ -205,8 +211,48 @@ impl Table {
                 .iter()
                 .find(|reason| reason.code() == Some("ConditionalCheckFailed"))
         {
-            return Ok(Err(Refused(reason.item.clone())));
+            return Ok(Written::Refused(reason.item.clone()));
         }
-        sent.map(|_| Ok(())).map_err(unavailable)
+        sent.map(|_| Written::Yes).map_err(unavailable)
+    }
+
+    pub async fn query(
+        &self,
+        shard: &str,
+        range: &Range,
+        cursor: Option<&str>,
+    ) -> Result<Page<Item>, Unavailable> {
+        if range.from > range.to {
+            return Ok(Page { items: Vec::new(), next: None });
+        }
+        let start = cursor.and_then(|cursor| cursor.split_once(' ')).map(|(at, key)| {
+            Item::from([
+                (SHARD.into(), text(shard)),
+                (AT.into(), number(at)),
+                (KEY.into(), text(key)),
+            ])
+        });
+        let mut builder = ExpressionBuilder::default();
+        let condition = format!(
+            "{} AND {}",
+            builder.compare(SHARD, "=", text(shard)),
+            builder.between(AT, time(range.from), time(range.to))
+        );
+        let (names, values) = builder.finish();
+        let request = self.client.query().table_name(&self.name).index_name(INDEX);
+        let answer = request
+            .key_condition_expression(condition)
+            .set_expression_attribute_names(names)
+            .set_expression_attribute_values(values)
+            .scan_index_forward(!range.latest_first)
+            .limit(range.page_size.into())
+            .set_exclusive_start_key(start)
+            .send()
+            .await
+            .map_err(unavailable)?;
+        let next = answer
+            .last_evaluated_key
+            .and_then(|last| Some(format!("{} {}", last.get(AT)?.as_n().ok()?, key_of(&last))));
+        Ok(Page { items: answer.items.unwrap_or_default(), next })
     }
 }

@@ -3,6 +3,7 @@
 //! The memory adapters run these in this crate's tests, the AWS adapters in tests/end-to-end.
 
 mod queue;
+pub mod samples;
 mod store;
 
 pub use queue::{MAX_RECEIVES, queue_conforms};

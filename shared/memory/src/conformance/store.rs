@@ -1,140 +1,143 @@
-use std::time::Duration;
+use std::{fmt::Debug, time::Duration};
 
-use futures::{FutureExt, TryStreamExt, future::BoxFuture};
-use inbox_core::{
-    event::{Body, Entry, Event, FailedTry, Progress, Status},
-    failure::{Cause, Failure},
-    ids::{EventKey, Id, ResourceKey},
-    ports::{Listing, Store, entries},
-    reconciler::Checkpoint,
-    resource::{Change, Claim, DataIn, Delivery, Lease, Resource, Snapshot},
+use futures::{FutureExt, TryStreamExt, future::LocalBoxFuture};
+use inbox_engine::ports::{Listing, Record, Records, Stores, entries};
+use inbox_model::{
+    checkpoint::Checkpoint,
+    delivery::Delivery,
+    event::{Body, Event},
+    gate::{Gate, GateKey},
+    ids::{EventKey, WorkKey},
+    index::{DeliveryEntry, Entry, EventEntry, WithheldEntry},
+    message::StoredMessage,
+    progress::{PARKED, Progress, Status},
+    resource::{Resource, Standing},
 };
 use jiff::Timestamp;
 
-use crate::FakeClock;
+use super::samples::{self, at, never, new_delivery, new_event, resource_key};
 
-type Case = for<'a> fn(&'a dyn Store) -> BoxFuture<'a, ()>;
+type Case = for<'a> fn(&'a Stores) -> LocalBoxFuture<'a, ()>;
 
 macro_rules! cases {
-    ($($case:ident,)*) => { &[$((stringify!($case), |store| $case(store).boxed())),*] };
+    ($($case:ident,)*) => { &[$((stringify!($case), |stores| $case(stores).boxed_local())),*] };
 }
 
 /// They can share one store, which starts empty.
 pub const STORE_CASES: &[(&str, Case)] = cases![
     an_event_is_stored_once_and_whole,
     a_body_of_two_mebibytes_comes_back_byte_for_byte,
-    of_two_writers_of_one_revision_one_loses,
-    a_wake_moves_only_a_pending_event_and_keeps_its_revision,
+    of_two_writers_of_one_event_one_loses,
+    a_wake_moves_only_pending_work_and_keeps_its_revision,
     the_index_pages_in_order_within_bounds,
-    many_keys_are_read_at_once,
-    a_lease_is_exclusive_until_it_ends,
-    a_save_needs_the_token_and_no_older_revision,
-    a_snapshot_lasts_until_deleted,
-    a_checkpoint_moves_one_revision_at_a_time,
+    many_keys_are_answered_in_their_order,
+    every_record_moves_one_revision_at_a_time,
+    only_an_open_delivery_is_in_the_index,
+    only_a_withheld_resource_is_listed,
 ];
 
-fn at(seconds: u64) -> Timestamp {
-    FakeClock::START + Duration::from_secs(seconds)
+async fn inserted(stores: &Stores, event: Event) -> Event {
+    assert_eq!(stores.events.insert_if_new(&event).await.unwrap(), None);
+    stores.events.get(&event.key).await.unwrap().unwrap()
 }
 
-fn id(text: &str) -> Id {
-    Id::new(text).unwrap()
+async fn listed(stores: &Stores, listing: Listing) -> Vec<Entry> {
+    entries(&*stores.index, listing).try_collect().await.unwrap()
 }
 
-fn event(name: &str, resource: &str, seconds: u64) -> Event {
-    Event {
-        key: EventKey { source: "conformance".into(), id: id(name) },
-        event_type: "transfer.state_changed".into(),
-        resource: Some(resource.into()),
-        received_at: at(seconds),
-        body: Body::Whole(b"{ \"odd\" :\t\xff }\r\n".to_vec()),
-        progress: Progress::new(at(seconds), Duration::ZERO),
+async fn events_about(stores: &Stores, listing: Listing, resource: &str) -> Vec<EventEntry> {
+    let events = listed(stores, listing).await.into_iter().filter_map(Entry::into_event);
+    events.filter(|entry| entry.resource.as_deref() == Some(resource)).collect()
+}
+
+fn done(event: &Event, expires_at: Timestamp) -> Event {
+    event.with(Progress {
+        status: Status::Done,
+        expires_at: Some(expires_at),
+        ..event.progress.next()
+    })
+}
+
+async fn an_event_is_stored_once_and_whole(stores: &Stores) {
+    let first = new_event("evt #1/é", "or_once", 0);
+    assert_eq!(inserted(stores, first.clone()).await, first);
+    let second = Event { body: Body::Whole(b"other"[..].into()), ..first.clone() };
+    assert_eq!(stores.events.insert_if_new(&second).await.unwrap(), Some(first.clone()));
+
+    let key = EventKey { source: "other".into(), ..first.key.clone() };
+    let (body, request) = (Body::Whole([].into()), Some(Default::default()));
+    let empty = Event { key, body, request, resource: None, ..first };
+    assert_eq!(inserted(stores, empty.clone()).await, empty);
+}
+
+async fn a_body_of_two_mebibytes_comes_back_byte_for_byte(stores: &Stores) {
+    // Random, so that it does not compress.
+    let mut body = vec![0; 2 * 1024 * 1024];
+    fastrand::Rng::with_seed(1).fill(&mut body);
+    let large = Event { body: Body::Whole(body[..].into()), ..new_event("large", "or_large", 0) };
+    let stored = inserted(stores, large.clone()).await;
+    let finished = done(&stored, never());
+    assert!(stores.events.replace_if_unchanged(&stored, &finished).await.unwrap());
+    assert!(!stores.events.replace_if_unchanged(&stored, &done(&stored, at(5))).await.unwrap());
+
+    let existing = stores.events.insert_if_new(&large).await.unwrap().unwrap();
+    assert_eq!(existing, finished);
+    assert!(stores.events.body(&existing).await.unwrap()[..] == body);
+}
+
+async fn of_two_writers_of_one_event_one_loses(stores: &Stores) {
+    let replace = async |read, next| stores.events.replace_if_unchanged(read, next).await.unwrap();
+    let stored = inserted(stores, new_event("contended", "or_contended", 0)).await;
+    let (dead, rival) = (samples::worked_on(&stored), done(&stored, never()));
+    assert!(replace(&stored, &dead).await);
+    assert!(replace(&stored, &dead).await, "its own repeat");
+    assert!(!replace(&stored, &rival).await);
+
+    let entry = EventEntry::of(&dead);
+    let shard =
+        |status| events_about(stores, Listing::whole(status, entry.shard()), "or_contended");
+    assert_eq!(shard(Status::Pending).await, []);
+    assert_eq!(shard(Status::Dead).await, std::slice::from_ref(&entry));
+    assert_eq!(stores.events.get(&stored.key).await.unwrap().as_ref(), Some(&dead));
+
+    let revived = dead.revived(at(10), Duration::ZERO);
+    assert!(replace(&dead, &revived).await);
+    assert_eq!(stores.events.get(&stored.key).await.unwrap().as_ref(), Some(&revived));
+
+    let absent = new_event("absent", "or_contended", 0);
+    assert!(!replace(&absent, &samples::worked_on(&absent)).await);
+}
+
+async fn a_wake_moves_only_pending_work_and_keeps_its_revision(stores: &Stores) {
+    let event = inserted(stores, new_event("woken", "or_woken", 0)).await;
+    let delivery = new_delivery("chg_woken");
+    assert!(stores.deliveries.save_if_next(&delivery).await.unwrap());
+    let both = [WorkKey::Event(event.key.clone()), WorkKey::Delivery(delivery.key.clone())];
+    let moved =
+        async |work, from, to| stores.index.move_wake_if_pending(work, from, to).await.unwrap();
+    for work in &both {
+        assert!(!moved(work, Some(at(1)), at(60)).await);
+        assert!(moved(work, Some(at(0)), at(60)).await);
+        assert!(moved(work, None, PARKED).await);
+    }
+    let listing = Listing::whole(Status::Pending, EventEntry::of(&event).shard());
+    assert_eq!(events_about(stores, listing, "or_woken").await[0].at, PARKED);
+    let parked = stores.deliveries.get(&delivery.key).await.unwrap().unwrap();
+    assert_eq!(parked.progress, Progress { wake_at: PARKED, ..delivery.progress.clone() });
+
+    assert!(stores.events.replace_if_unchanged(&event, &done(&event, never())).await.unwrap());
+    assert!(stores.deliveries.save_if_next(&samples::attempted(&delivery)).await.unwrap());
+    for work in &both {
+        assert!(!moved(work, None, at(90)).await);
     }
 }
 
-async fn inserted(store: &dyn Store, event: Event) -> Event {
-    assert_eq!(store.insert_event_if_new(&event).await.unwrap(), None);
-    store.event(&event.key).await.unwrap().unwrap()
-}
-
-async fn listed(store: &dyn Store, listing: Listing, resource: &str) -> Vec<Entry> {
-    let all: Vec<Entry> = entries(store, listing).try_collect().await.unwrap();
-    all.into_iter().filter(|entry| entry.resource.as_deref() == Some(resource)).collect()
-}
-
-fn failed(seconds: u64) -> FailedTry {
-    let failure =
-        Failure { correlation_id: Some("01K".into()), ..Failure::new(Cause::NotFound, "HTTP 404") };
-    FailedTry { at: at(seconds), attempt: 1, failure }
-}
-
-async fn an_event_is_stored_once_and_whole(store: &dyn Store) {
-    let first = event("evt #1/é", "tr_once", 0);
-    assert_eq!(inserted(store, first.clone()).await, first);
-    let second = Event { body: Body::Whole(b"other".to_vec()), ..first.clone() };
-    assert_eq!(store.insert_event_if_new(&second).await.unwrap(), Some(first.clone()));
-
-    let key = EventKey { source: "other".into(), ..first.key.clone() };
-    let empty = Event { key, body: Body::Whole(Vec::new()), resource: None, ..first };
-    assert_eq!(inserted(store, empty.clone()).await, empty);
-}
-
-async fn a_body_of_two_mebibytes_comes_back_byte_for_byte(store: &dyn Store) {
-    let body: Vec<u8> = (0..2 * 1024 * 1024_u32).map(|position| (position % 251) as u8).collect();
-    let large = Event { body: Body::Whole(body.clone()), ..event("large", "tr_large", 0) };
-    let stored = inserted(store, large.clone()).await;
-    let done = stored.progress.done(at(1_000_000_000));
-    assert!(store.set_progress_if_unchanged(&stored, &done).await.unwrap());
-    assert!(!store.set_progress_if_unchanged(&stored, &stored.progress.done(at(5))).await.unwrap());
-
-    let twin = store.insert_event_if_new(&large).await.unwrap().unwrap();
-    assert_eq!(twin.progress, done);
-    assert!(store.body(&twin).await.unwrap() == body);
-}
-
-async fn of_two_writers_of_one_revision_one_loses(store: &dyn Store) {
-    let stored = inserted(store, event("contended", "tr_contended", 0)).await;
-    let dead = Progress {
-        status: Status::Dead,
-        snoozed_since: Some(at(3)),
-        failures: vec![failed(4)],
-        ..stored.progress.next()
-    };
-    assert!(store.set_progress_if_unchanged(&stored, &dead).await.unwrap());
-    assert!(store.set_progress_if_unchanged(&stored, &dead).await.unwrap(), "its own repeat");
-    assert!(!store.set_progress_if_unchanged(&stored, &stored.progress.done(at(9))).await.unwrap());
-
-    let shard = |status| listed(store, Listing::whole(status, stored.shard()), "tr_contended");
-    assert_eq!(shard(Status::Pending).await, []);
-    assert_eq!(shard(Status::Dead).await, [Entry::of(&stored, &dead)]);
-
-    let stored = store.event(&stored.key).await.unwrap().unwrap();
-    assert_eq!(stored.progress, dead);
-    let revived = dead.revived(at(10), Duration::ZERO);
-    assert!(store.set_progress_if_unchanged(&stored, &revived).await.unwrap());
-    assert_eq!(store.event(&stored.key).await.unwrap().unwrap().progress, revived);
-
-    let absent = event("absent", "tr_contended", 0);
-    assert!(!store.set_progress_if_unchanged(&absent, &dead).await.unwrap());
-}
-
-async fn a_wake_moves_only_a_pending_event_and_keeps_its_revision(store: &dyn Store) {
-    let stored = inserted(store, event("woken", "tr_woken", 0)).await;
-    assert!(!store.move_wake_if_unchanged(&stored.key, at(1), at(60)).await.unwrap());
-    assert!(store.move_wake_if_unchanged(&stored.key, at(0), at(60)).await.unwrap());
-    let pending = listed(store, Listing::whole(Status::Pending, stored.shard()), "tr_woken").await;
-    assert_eq!(pending[0].at, at(60));
-
-    let done = stored.progress.done(at(1_000_000_000));
-    assert!(store.set_progress_if_unchanged(&stored, &done).await.unwrap());
-    assert!(!store.move_wake_if_unchanged(&stored.key, done.wake_at, at(90)).await.unwrap());
-}
-
-async fn the_index_pages_in_order_within_bounds(store: &dyn Store) {
+async fn the_index_pages_in_order_within_bounds(stores: &Stores) {
     let mut shard = 0;
     for seconds in [104, 101, 106, 103, 102, 105, 100] {
-        shard =
-            inserted(store, event(&format!("paged {seconds}"), "tr_paged", seconds)).await.shard();
+        let event =
+            inserted(stores, new_event(&format!("paged {seconds}"), "or_paged", seconds)).await;
+        shard = EventEntry::of(&event).shard();
     }
     for (latest_first, expected) in
         [(false, [101, 102, 103, 104, 105]), (true, [105, 104, 103, 102, 101])]
@@ -142,107 +145,102 @@ async fn the_index_pages_in_order_within_bounds(store: &dyn Store) {
         let whole = Listing::whole(Status::Pending, shard);
         let listing = Listing { from: at(101), to: at(105), latest_first, page_size: 2, ..whole };
         let times: Vec<Timestamp> =
-            listed(store, listing, "tr_paged").await.iter().map(|entry| entry.at).collect();
+            events_about(stores, listing, "or_paged").await.iter().map(|entry| entry.at).collect();
         assert_eq!(times, expected.map(at));
     }
 }
 
-async fn many_keys_are_read_at_once(store: &dyn Store) {
-    let mut keys: Vec<EventKey> =
-        (0..230).map(|n| event(&format!("many {n}"), "tr_many", 0).key).collect();
-    for n in [0, 115, 229] {
-        keys.push(inserted(store, event(&format!("many {n}"), "tr_many", 0)).await.key);
+async fn many_keys_are_answered_in_their_order(stores: &Stores) {
+    let event = |n: usize| new_event(&format!("many {n}"), "or_many", 0);
+    let mut keys: Vec<EventKey> = (0..230).map(|n| event(n).key).collect();
+    for n in [229, 0, 115] {
+        keys.push(inserted(stores, event(n)).await.key);
     }
-    assert_eq!(store.events(&keys).await.unwrap().len(), 3);
-    assert_eq!(store.events(&[]).await.unwrap(), []);
+    let found = stores.events.read(&keys).await.unwrap().into_iter().enumerate();
+    let found: Vec<_> =
+        found.filter_map(|(place, event)| Some((place, event.unwrap()?.key))).collect();
+    assert_eq!(found, [0, 115, 229, 230, 231, 232].map(|place| (place, keys[place].clone())));
+    assert_eq!(stores.events.read(&[]).await.unwrap(), []);
 }
 
-fn resource(customer: &str, name: &str) -> ResourceKey {
-    ResourceKey {
-        customer: Some(id(customer)),
-        ..ResourceKey::new("conformance", "capability", id(name))
+/// `rival` has the revision of `first`, and `second` the one after.
+async fn takes_turns<T: Record + Debug>(store: &dyn Records<T>, first: T, rival: T, second: T) {
+    let save = async |record| store.save_if_next(record).await.unwrap();
+    assert_eq!(store.get(first.key()).await.unwrap(), None);
+    assert!(!save(&second).await, "none is stored");
+    assert!(save(&first).await);
+    assert!(save(&first).await, "its own repeat");
+    assert!(!save(&rival).await);
+    assert_eq!(store.get(first.key()).await.unwrap().as_ref(), Some(&first));
+    assert!(save(&second).await);
+    assert!(!save(&first).await, "a write that lands late");
+    assert_eq!(store.get(first.key()).await.unwrap(), Some(second));
+}
+
+async fn every_record_moves_one_revision_at_a_time(stores: &Stores) {
+    // The second pair would be one key if `#` were not escaped.
+    for (customer, name) in [("cus#1", "or"), ("cus", "1#or")] {
+        let first =
+            Resource { standing: Standing::Old, ..samples::resource(resource_key(customer, name)) };
+        let rival = Resource { sequence: 9, ..first.clone() };
+        let second = Resource { revision: 2, ..Resource::new(first.key.clone()) };
+        takes_turns(&*stores.resources, first, rival, second).await;
     }
-}
 
-fn lease(token: u64, until: u64) -> Lease {
-    Lease { token: u64::MAX - token, until: at(until) }
-}
+    let first = samples::message("chg_turns");
+    let rival = StoredMessage { followers: Vec::new(), ..first.clone() };
+    let second = StoredMessage { expires_at: None, ..first.next() };
+    takes_turns(&*stores.messages, first, rival, second).await;
 
-async fn a_lease_is_exclusive_until_it_ends(store: &dyn Store) {
-    let key = resource("cus#1", "sepa");
-    let claims = [Claim { event: id("evt"), revision: 2, at: at(0) }];
-    let take = async |lease, now| store.lease_if_free(&key, lease, at(now), &claims).await.unwrap();
+    let first = new_delivery("chg_turns");
+    let (rival, second) =
+        (Delivery { is_added: true, ..first.clone() }, samples::attempted(&first));
+    takes_turns(&*stores.deliveries, first, rival, second).await;
 
-    let fresh =
-        Resource { lease: lease(1, 30), claims: claims.to_vec(), ..Resource::new(key.clone()) };
-    assert_eq!(take(lease(1, 30), 0).await, Some(fresh.clone()));
-    assert_eq!(take(lease(1, 30), 0).await, Some(fresh), "its own repeat adds no claim");
-    assert_eq!(take(lease(2, 60), 30).await, None);
-    assert_eq!(take(lease(2, 60), 31).await.unwrap().claims.len(), 2);
+    for key in [
+        GateKey::AllDestinations,
+        GateKey::Destination("all".into()),
+        GateKey::Source("all".into()),
+    ] {
+        let first = samples::gate(key);
+        let rival = Gate { writer: 1, ..first.clone() };
+        let second = Gate { revision: 2, ..first.recovered() };
+        takes_turns(&*stores.gates, first, rival, second).await;
+    }
 
-    let lookalike = resource("cus", "1#sepa");
-    assert!(store.lease_if_free(&lookalike, lease(3, 60), at(32), &[]).await.unwrap().is_some());
-}
-
-async fn a_save_needs_the_token_and_no_older_revision(store: &dyn Store) {
-    let key = resource("cus_2", "saved");
-    let taken = store.lease_if_free(&key, lease(1, 30), at(0), &[]).await.unwrap().unwrap();
-    let change = Change {
-        id: id("chg_1"),
-        change_type: "capability.ready".into(),
-        at: at(1),
-        sequence: Some(1),
-        previous_state: None,
-        data_in: DataIn::Snapshot,
-        deliveries: [("a".into(), Delivery::Owed), ("b".into(), Delivery::Skipped)].into(),
-        skip_reason: Some("refused".into()),
-    };
-    let updated_at = "2026-11-02T09:15:03.123456789Z".parse().unwrap();
-    let full = Resource {
-        current: Some(Snapshot {
-            state: Some("ready".into()),
-            updated_at,
-            data: "{\"n\": 1.10}".into(),
-        }),
-        read_at: Some(at(1)),
-        sequence: 1,
-        once_spent: true,
-        changes: vec![change],
-        holds: [("a".into(), at(99))].into(),
-        revision: 2,
-        ..taken.clone()
-    };
-    assert!(store.save_if_leased(&full).await.unwrap());
-    assert!(store.save_if_leased(&full).await.unwrap(), "its own repeat");
-    assert!(!store.save_if_leased(&Resource { revision: 1, ..taken }).await.unwrap());
-    assert_eq!(
-        store.resources(&[key.clone(), resource("cus_2", "absent")]).await.unwrap(),
-        std::slice::from_ref(&full)
-    );
-
-    store.lease_if_free(&key, lease(2, 90), at(31), &[]).await.unwrap().unwrap();
-    assert!(!store.save_if_leased(&Resource { revision: 3, ..full }).await.unwrap());
-}
-
-async fn a_snapshot_lasts_until_deleted(store: &dyn Store) {
-    let change = id("chg_kept");
-    store.put_snapshot(&change, "{\"n\": 1.10}").await.unwrap();
-    assert_eq!(store.snapshot(&change).await.unwrap().as_deref(), Some("{\"n\": 1.10}"));
-    store.delete_snapshot(&change).await.unwrap();
-    store.delete_snapshot(&change).await.unwrap();
-    assert_eq!(store.snapshot(&change).await.unwrap(), None);
-}
-
-async fn a_checkpoint_moves_one_revision_at_a_time(store: &dyn Store) {
-    assert_eq!(store.checkpoint().await.unwrap(), None);
-    let first = Checkpoint { revision: 1, ..Checkpoint::new(at(0)) };
-    assert!(store.save_checkpoint_if_next(&first).await.unwrap());
-    assert!(store.save_checkpoint_if_next(&first).await.unwrap(), "its own repeat");
+    let first = samples::checkpoint();
     let rival = Checkpoint { not_before: at(7), ..first.clone() };
-    assert!(!store.save_checkpoint_if_next(&rival).await.unwrap());
+    let second = Checkpoint { revision: 2, ..first.clone() };
+    takes_turns(&*stores.checkpoints, first, rival, second).await;
+}
 
-    let mut second = Checkpoint { revision: 2, ..first };
-    second.recent.last_failure = Some(failed(8));
-    assert!(store.save_checkpoint_if_next(&second).await.unwrap());
-    assert_eq!(store.checkpoint().await.unwrap(), Some(second));
+async fn only_an_open_delivery_is_in_the_index(stores: &Stores) {
+    let first_try = Delivery { is_first_try: true, ..new_delivery("chg_listed") };
+    let pending = first_try.with(first_try.progress.next());
+    let dead = samples::attempted(&pending);
+    let finished = dead.with(Progress { status: Status::Done, ..dead.progress.next() });
+    let shard = DeliveryEntry::of(&pending).unwrap().shard();
+    for (delivery, is_listed) in
+        [(first_try, false), (pending, true), (dead, true), (finished, false)]
+    {
+        assert!(stores.deliveries.save_if_next(&delivery).await.unwrap());
+        let mut found = Vec::new();
+        for status in Status::ALL {
+            let all = listed(stores, Listing::whole(status, shard)).await.into_iter();
+            found.extend(
+                all.filter_map(Entry::into_delivery).filter(|entry| entry.key == delivery.key),
+            );
+        }
+        assert_eq!(found.len(), usize::from(is_listed));
+        assert_eq!(found.pop(), DeliveryEntry::of(&delivery));
+    }
+}
+
+async fn only_a_withheld_resource_is_listed(stores: &Stores) {
+    let withheld = samples::resource(resource_key("cus_2", "withheld"));
+    assert!(stores.resources.save_if_next(&withheld).await.unwrap());
+    assert_eq!(stores.index.withheld().await.unwrap(), [WithheldEntry::of(&withheld).unwrap()]);
+    let released = Resource { revision: 2, standing: Standing::Live, ..withheld };
+    assert!(stores.resources.save_if_next(&released).await.unwrap());
+    assert_eq!(stores.index.withheld().await.unwrap(), []);
 }
