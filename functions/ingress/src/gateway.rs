@@ -1,24 +1,26 @@
 //! API Gateway's payload format 2.0.
 //!
 //! `lambda_http::run` fails a request whose URL or headers it cannot parse. That would let any
-//! stranger cause a 500 and its alarm, so only the three parts that matter are read here.
+//! stranger cause a 500 and its alarm, so only the parts that matter are read here.
 
 use std::collections::HashMap;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use inbox_core::ingress::Answer;
+use inbox_engine::ingress::{Answer, Webhook};
 use lambda_http::{
     Body,
     aws_lambda_events::apigw::ApiGatewayV2httpResponse,
     http::{HeaderMap, HeaderName, HeaderValue, header::CONTENT_TYPE},
 };
 use serde::Deserialize;
+use tokio::time::Instant;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Request {
     path_parameters: Option<HashMap<String, String>>,
     headers: Option<HashMap<String, String>>,
+    raw_query_string: Option<String>,
     body: Option<String>,
     #[serde(default)]
     is_base64_encoded: bool,
@@ -27,7 +29,15 @@ pub struct Request {
 pub struct Opened {
     pub source: String,
     pub headers: HeaderMap,
-    pub body: Vec<u8>,
+    query: String,
+    body: Vec<u8>,
+}
+
+impl Opened {
+    pub fn as_webhook(&self, arrived: Instant) -> Webhook<'_> {
+        let Self { source, headers, query, body } = self;
+        Webhook { source, headers, query, body, arrived }
+    }
 }
 
 impl Request {
@@ -45,6 +55,7 @@ impl Request {
         Ok(Opened {
             source: source.unwrap_or_default().to_ascii_lowercase(),
             headers,
+            query: self.raw_query_string.unwrap_or_default(),
             body: if self.is_base64_encoded {
                 BASE64_STANDARD.decode(body)?
             } else {

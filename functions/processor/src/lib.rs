@@ -24,30 +24,23 @@ compile_error!(
     "one record's panic must not end its batch: set `panic = \"unwind\"` under [profile.release]"
 );
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, sync::Arc};
 
 pub use async_trait::async_trait;
 use aws_lambda_events::sqs::{SqsBatchResponse, SqsEvent, SqsMessage};
 use aws_types::SdkConfig;
-pub use inbox_core::{
-    message::Message,
-    ports::{Effect, EffectError},
-};
-use inbox_core::{ports::Received, processor::Processor, rules::retry::Retries, schemes::Sources};
+use inbox_aws::SqsQueue;
 use inbox_destinations::Tools;
-use inbox_lambda::{Function, PATIENT, days, deadline, entries, settings};
+pub use inbox_engine::ports::{Effect, EffectError};
+use inbox_engine::{
+    ports::Received,
+    processor::{Account, Processor},
+};
+use inbox_http::Client;
+use inbox_lambda::{Function, PATIENT, deadline};
+pub use inbox_model::message::Message;
 pub use lambda_runtime::Error;
 use lambda_runtime::{LambdaEvent, service_fn};
-use serde::Deserialize;
-use tokio::sync::Semaphore;
-
-#[derive(Deserialize)]
-struct Settings {
-    retry_schedule: Vec<u64>,
-    max_receives: u32,
-    retention_days: u64,
-    provider_calls: usize,
-}
 
 pub struct Setup {
     function: Function,
@@ -72,7 +65,7 @@ impl Setup {
 
     pub async fn run(self) -> Result<(), Error> {
         let Self { function, effects } = self;
-        let processor = processor(&function, effects)?;
+        let processor = processor(&function, effects).await?;
         lambda_runtime::run(service_fn(async |event: LambdaEvent<SqsEvent>| {
             let batch = event.payload.records.into_iter().map(received);
             let batch: Vec<Received> = batch.collect::<Option<_>>().ok_or("not an SQS record")?;
@@ -86,38 +79,34 @@ impl Setup {
     }
 }
 
-fn processor(
+async fn processor(
     function: &Function,
     custom: BTreeMap<String, Arc<dyn Effect>>,
 ) -> Result<Processor, Error> {
-    let settings: Settings = settings()?;
-    let calls = function.calls()?;
+    let inbox = function.connect().await?;
+    let settings = &*inbox.settings;
     let tools = Tools {
         deployment: function.name.clone(),
         aws: function.aws.clone(),
-        http: calls.client,
-        secrets: function.secrets.clone(),
-        clock: function.inbox.clock.clone(),
+        http: Client::new(settings.http_timeout)?,
+        secrets: function.secrets(&inbox),
+        clock: inbox.clock.clone(),
         custom,
     };
+    let apis = inbox_connectors::apis(settings, &tools.http, &tools.secrets)?.into_iter();
     Ok(Processor {
-        inbox: function.inbox.clone(),
-        sources: Sources::new(entries("INBOX_SOURCES")?)?,
-        provider: calls.provider,
-        provider_calls: Semaphore::new(settings.provider_calls),
-        destinations: inbox_destinations::build(entries("INBOX_DESTINATIONS")?, &tools)?,
-        retries: Retries {
-            schedule: settings.retry_schedule.into_iter().map(Duration::from_secs).collect(),
-            overdue_after: function.inbox.overdue_after,
-        },
-        retention: days(settings.retention_days),
-        call_timeout: calls.timeout,
-        max_receives: settings.max_receives,
+        sources: inbox_connectors::sources(settings)?,
+        accounts: apis
+            .map(|(name, api)| (name, Account::new(api, settings.provider_calls)))
+            .collect(),
+        transports: inbox_destinations::build(settings, &tools)?,
+        inbox,
     })
 }
 
 fn received(record: SqsMessage) -> Option<Received> {
     Some(Received {
+        queue: SqsQueue::named_by(&record.event_source_arn.unwrap_or_default()),
         receive_count: record.attributes.get("ApproximateReceiveCount")?.parse().ok()?,
         id: record.message_id?,
         receipt: record.receipt_handle?,

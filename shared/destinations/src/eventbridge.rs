@@ -8,15 +8,13 @@ use std::{
 use async_trait::async_trait;
 use aws_sdk_eventbridge::{Client, error::ProvideErrorMetadata, types::PutEventsRequestEntry};
 use inbox_aws::unavailable;
-use inbox_core::{
-    message::Message,
-    ports::{Effect, EffectError},
-    settings::{self, BadSetting, Fields},
-};
+use inbox_engine::ports::{Effect, EffectError, Performed, Transport};
+use inbox_model::message::Message;
+use inbox_settings::{BadSetting, Fields, fields};
 use serde::Deserialize;
 use tokio::sync::Mutex;
 
-use crate::Tools;
+use crate::tools::Tools;
 
 /// AWS's pages give an entry either 256 KB or 1 MB. This fits the smaller, with the other fields.
 const LARGEST_DETAIL: usize = 255_000;
@@ -36,15 +34,15 @@ struct EventBridge {
     seen_at: Mutex<Option<Instant>>,
 }
 
-pub fn build(_: &str, fields: Fields, tools: &Tools) -> Result<Arc<dyn Effect>, BadSetting> {
-    let Settings { bus_arn } = settings::parse(fields)?;
+pub fn build(_: &str, fields: Fields, tools: &Tools) -> Result<Arc<dyn Transport>, BadSetting> {
+    let Settings { bus_arn } = fields::parse(fields)?;
     let source = format!("webhook-inbox.{}", tools.deployment);
-    Ok(Arc::new(EventBridge {
-        client: Client::new(&tools.aws),
+    Ok(Arc::new(Performed(Arc::new(EventBridge {
+        client: Client::new(&tools.aws_for_a_call()),
         bus_arn,
         source,
         seen_at: Mutex::default(),
-    }))
+    }))))
 }
 
 impl EventBridge {

@@ -1,67 +1,50 @@
-//! The built-in effects, and the making of destinations from their settings.
+//! The built-in destinations, and the making of each one's transport from its settings.
 
 mod eventbridge;
 mod http;
 mod sns;
+mod tools;
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use aws_types::SdkConfig;
-use inbox_core::{
-    destination::{Destination, Filter},
-    ports::{Clock, Effect},
-    secrets::Secrets,
-    settings::{self, BadSetting, Fields},
-};
+use inbox_engine::ports::{Performed, Transport};
+use inbox_settings::{BadSetting, DestinationSettings, Fields, Settings, fields};
+pub use tools::Tools;
 
-type Build = fn(&str, Fields, &Tools) -> Result<Arc<dyn Effect>, BadSetting>;
+type Build = fn(&str, Fields, &Tools) -> Result<Arc<dyn Transport>, BadSetting>;
+
+const CUSTOM: &str = "custom";
 
 const TYPES: &[(&str, Build)] = &[
     ("http", http::build),
     ("eventbridge", eventbridge::build),
     ("sns", sns::build),
-    ("custom", custom),
+    (CUSTOM, custom),
 ];
 
-/// What effects are made with.
-pub struct Tools {
-    pub deployment: String,
-    pub aws: SdkConfig,
-    pub http: inbox_http::Client,
-    pub secrets: Arc<Secrets>,
-    pub clock: Arc<dyn Clock>,
-    /// A team's own effects, by the name of their destination.
-    pub custom: BTreeMap<String, Arc<dyn Effect>>,
-}
-
+/// By destination.
 pub fn build(
-    entries: BTreeMap<String, Fields>,
+    settings: &Settings,
     tools: &Tools,
-) -> Result<Vec<Destination>, BadSetting> {
+) -> Result<BTreeMap<String, Arc<dyn Transport>>, BadSetting> {
     // An effect that no destination names would never run, and nothing would say so.
-    let is_custom = |name: &String| {
-        entries.get(name).is_some_and(|fields| fields.get("type").is_some_and(|of| of == "custom"))
-    };
+    let is_custom =
+        |name: &String| settings.destinations.get(name).is_some_and(|each| each.kind == CUSTOM);
     if let Some(name) = tools.custom.keys().find(|name| !is_custom(name)) {
         let problem = "the processor has an effect of this name: give it `type = \"custom\"`";
         return Err(BadSetting::new(&format!("destinations.{name}"), problem));
     }
-    let one = |name: &str, mut fields: Fields| {
-        let filter =
-            ["sources", "types"].into_iter().filter_map(|field| fields.remove_entry(field));
-        let filter: Filter = settings::parse(filter.collect())?;
-        let effect = settings::choose(&mut fields, "type", TYPES)?(name, fields, tools)?;
-        Ok(Destination::new(name, filter, effect))
+    let one = |(name, destination): (&String, &DestinationSettings)| {
+        fields::choose("type", &destination.kind, TYPES)
+            .and_then(|build| build(name, destination.fields.clone(), tools))
+            .map(|transport| (name.clone(), transport))
+            .map_err(|error| error.within(&format!("destinations.{name}")))
     };
-    let named = |(name, fields): (String, Fields)| {
-        one(&name, fields)
-            .map_err(|error: BadSetting| error.within(&format!("destinations.{name}")))
-    };
-    entries.into_iter().map(named).collect()
+    settings.destinations.iter().map(one).collect()
 }
 
-fn custom(name: &str, _: Fields, tools: &Tools) -> Result<Arc<dyn Effect>, BadSetting> {
+fn custom(name: &str, _: Fields, tools: &Tools) -> Result<Arc<dyn Transport>, BadSetting> {
     let missing =
         || BadSetting::new("type", "is custom, but the processor has no effect of this name");
-    tools.custom.get(name).cloned().ok_or_else(missing)
+    Ok(Arc::new(Performed(tools.custom.get(name).cloned().ok_or_else(missing)?)))
 }

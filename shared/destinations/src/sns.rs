@@ -5,15 +5,12 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use aws_sdk_sns::{Client, types::MessageAttributeValue};
 use inbox_aws::unavailable;
-use inbox_core::{
-    ids::Id,
-    message::Message,
-    ports::{Effect, EffectError},
-    settings::{self, BadSetting, Fields},
-};
+use inbox_engine::ports::{Effect, EffectError, Performed, Transport};
+use inbox_model::{ids::Id, message::Message};
+use inbox_settings::{BadSetting, Fields, fields};
 use serde::Deserialize;
 
-use crate::Tools;
+use crate::tools::Tools;
 
 /// SNS takes 262,144 bytes, attributes included.
 const LARGEST_MESSAGE: usize = 260_000;
@@ -29,9 +26,12 @@ struct Sns {
     topic_arn: String,
 }
 
-pub fn build(_: &str, fields: Fields, tools: &Tools) -> Result<Arc<dyn Effect>, BadSetting> {
-    let Settings { topic_arn } = settings::parse(fields)?;
-    Ok(Arc::new(Sns { client: Client::new(&tools.aws), topic_arn }))
+pub fn build(_: &str, fields: Fields, tools: &Tools) -> Result<Arc<dyn Transport>, BadSetting> {
+    let Settings { topic_arn } = fields::parse(fields)?;
+    Ok(Arc::new(Performed(Arc::new(Sns {
+        client: Client::new(&tools.aws_for_a_call()),
+        topic_arn,
+    }))))
 }
 
 #[async_trait]

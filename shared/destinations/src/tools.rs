@@ -1,0 +1,29 @@
+//! What transports are made with.
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+use aws_types::SdkConfig;
+use inbox_aws::sdk;
+use inbox_engine::{
+    ports::{Clock, Effect},
+    secrets::Secrets,
+};
+
+/// The processor ends each call at its destination's timeout, and no client may end one sooner.
+pub const LONGER_THAN_ANY_CALL: Duration = Duration::from_secs(900);
+
+pub struct Tools {
+    pub deployment: String,
+    pub aws: SdkConfig,
+    pub http: inbox_http::Client,
+    pub secrets: Arc<Secrets>,
+    pub clock: Arc<dyn Clock>,
+    /// A team's own effects, by the name of their destination.
+    pub custom: BTreeMap<String, Arc<dyn Effect>>,
+}
+
+impl Tools {
+    pub(crate) fn aws_for_a_call(&self) -> SdkConfig {
+        self.aws.to_builder().timeout_config(sdk::timeouts(LONGER_THAN_ANY_CALL)).build()
+    }
+}
