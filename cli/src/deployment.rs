@@ -1,21 +1,18 @@
-//! Finds a deployment from its name, through the item in which Terraform describes it.
+//! Finds a deployment from its name, through the items in which Terraform describes it.
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use aws_config::BehaviorVersion;
 use aws_types::SdkConfig;
-use inbox_aws::{SecretsManager, SqsQueue, Table, sdk};
-use inbox_core::{
-    inbox::Inbox,
-    ports::SystemClock,
-    schemes::{Scheme, Sources, swipelux},
-    secrets::Secrets,
-    settings::Fields,
-};
-use inbox_http::{Client, SafeUrl, Swipelux};
-use jiff::Timestamp;
+use inbox_admin::Operator;
+use inbox_aws::{SecretsManager, Table, sdk, unavailable};
+use inbox_connectors::swipelux;
+use inbox_engine::{inbox::Inbox, secrets::Secrets, sources::Sources};
+use inbox_http::{Client, SafeUrl};
+use inbox_presets::Scheme;
 use serde::Deserialize;
+use tokio::sync::OnceCell;
 
 const TIMEOUT: Duration = Duration::from_secs(20);
 
@@ -23,17 +20,8 @@ const TIMEOUT: Duration = Duration::from_secs(20);
 #[derive(Deserialize)]
 pub struct Manifest {
     pub base_url: SafeUrl,
-    queue_url: String,
-    dlq_url: String,
     pub mapping_uuid: String,
-    pub alarm_topic_arn: String,
     pub alarm_names: Vec<String>,
-    pub retention_days: u64,
-    overdue_seconds: u64,
-    swipelux_api_base: SafeUrl,
-    pub reconciler_enabled: bool,
-    pub deployed_at: Timestamp,
-    sources: BTreeMap<String, Fields>,
     pub secrets: Vec<String>,
 }
 
@@ -42,10 +30,10 @@ pub struct Deployment {
     pub aws: SdkConfig,
     pub manifest: Manifest,
     pub inbox: Inbox,
-    pub dead_letters: SqsQueue,
     pub sources: Sources,
     pub vault: Arc<SecretsManager>,
     pub http: Client,
+    actor: OnceCell<String>,
 }
 
 impl Deployment {
@@ -59,48 +47,69 @@ impl Deployment {
         let region = aws.region().context("no AWS region is set: set AWS_REGION or AWS_PROFILE")?;
         let missing = || format!("cannot open the deployment {name} in {region}");
         let table = Table::new(&aws, name);
-        let manifest = table.manifest().await.with_context(missing)?.with_context(missing)?;
-        let manifest: Manifest = serde_json::from_str(&manifest)
-            .context("cannot read the deployment's description: use the `inbox` of its release")?;
+        let (inbox, manifest) = tokio::join!(inbox_aws::connect(&aws, name), table.manifest());
+        let inbox = inbox.map_err(|error| anyhow!("{}: {error}", missing()))?;
+        let manifest = serde_json::from_str(
+            &manifest.with_context(missing)?.with_context(missing)?,
+        )
+        .context("cannot read the deployment's description: use the `inbox` of its release")?;
         Ok(Self {
             name: name.to_owned(),
-            inbox: Inbox {
-                store: Arc::new(table),
-                queue: Arc::new(SqsQueue::new(&aws, &manifest.queue_url)),
-                clock: Arc::new(SystemClock),
-                overdue_after: Duration::from_secs(manifest.overdue_seconds),
-            },
-            dead_letters: SqsQueue::new(&aws, &manifest.dlq_url),
-            sources: Sources::new(manifest.sources.clone())?,
+            sources: inbox_connectors::sources(&inbox.settings)?,
             vault: Arc::new(SecretsManager::new(&aws, name)),
             http: Client::new(TIMEOUT).map_err(|error| anyhow!(error))?,
+            actor: OnceCell::new(),
+            inbox,
             manifest,
             aws,
         })
     }
 
+    /// Whoever holds the AWS credentials.
+    pub async fn operator(&self) -> Result<Operator<'_>> {
+        let ask = async || {
+            let identity = aws_sdk_sts::Client::new(&self.aws).get_caller_identity().send().await;
+            identity.map_err(unavailable)?.arn.context("AWS did not say who you are")
+        };
+        let actor = self.actor.get_or_try_init(ask).await?;
+        Ok(Operator { inbox: &self.inbox, sources: &self.sources, actor })
+    }
+
     pub fn scheme(&self, source: &str) -> Result<&dyn Scheme> {
-        self.sources.get(source).with_context(|| {
-            let known: Vec<&str> = self.sources.names().collect();
-            format!("there is no source {source}: there are {}", known.join(", "))
+        let found = self.sources.get(source).map(|source| &*source.scheme);
+        found.with_context(|| {
+            format!("there is no source {source}: {}", there_are(self.sources.keys()))
         })
+    }
+
+    pub fn require_destination(&self, name: &str) -> Result<()> {
+        let destinations = &self.inbox.settings.destinations;
+        ensure!(
+            destinations.contains_key(name),
+            "there is no destination {name}: {}",
+            there_are(destinations.keys())
+        );
+        Ok(())
     }
 
     pub fn url_of(&self, source: &str) -> String {
         self.manifest.base_url.below(["webhooks", source]).into()
     }
 
-    pub fn swipelux(&self) -> Result<Swipelux> {
-        ensure!(
-            self.sources.get(swipelux::SOURCE).is_some(),
-            "this deployment has `swipelux_enabled = false`"
-        );
+    pub fn swipelux(&self) -> Result<swipelux::Api> {
+        let source = self.inbox.settings.sources.get(swipelux::SOURCE);
+        let source = source.context("this deployment has `swipelux_enabled = false`")?;
         let secrets = Secrets::new(self.vault.clone(), self.inbox.clock.clone(), TIMEOUT)
             .with_read_budget(TIMEOUT);
-        Ok(Swipelux::new(
+        Ok(swipelux::Api::new(
             self.http.clone(),
-            self.manifest.swipelux_api_base.clone(),
+            inbox_connectors::api_base(source)?,
             Arc::new(secrets),
         ))
     }
+}
+
+fn there_are<'a>(names: impl Iterator<Item = &'a String>) -> String {
+    let names: Vec<&str> = names.map(String::as_str).collect();
+    format!("there are {}", if names.is_empty() { "none".into() } else { names.join(", ") })
 }

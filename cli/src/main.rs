@@ -2,7 +2,6 @@
 
 mod bulk;
 mod commands;
-mod dead_letters;
 mod deployment;
 mod output;
 mod provider;
@@ -17,7 +16,8 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use clap::{CommandFactory, Parser, Subcommand};
 use commands::{
-    backfill, discard, doctor, endpoint, events, pause, replay, secret, send, status, transfers,
+    backfill, discard, doctor, endpoint, events, pause, replay, resend, secret, send, status,
+    transfers,
 };
 use deployment::Deployment;
 use output::Report;
@@ -41,24 +41,26 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Counts, the oldest pending event, the DLQ, the last reconciliation and the alarms
+    /// Counts, each destination's backlog, the DLQ, the last reconciliation and the alarms
     Status,
     /// Check everything that going live needs, with no effect at any destination
     Doctor,
     /// Find events and see why they failed
     #[command(subcommand)]
     Events(events::Command),
-    /// See a transfer's stored state, its changes and what is still owed
+    /// See a transfer's stored state and its changes, or decide on a withheld one
     #[command(subcommand)]
     Transfers(transfers::Command),
-    /// Try dead or waiting events again, and clear them from the DLQ
+    /// Try dead or waiting events and their deliveries again
     Replay(replay::Arguments),
-    /// Give events up, or skip one delivery that a destination refuses
+    /// Send stored messages to a destination, again or for the first time
+    Resend(resend::Arguments),
+    /// Give up events, or a destination's undelivered messages
     Discard(discard::Arguments),
-    /// Stop processing. Webhooks are still accepted and stored
-    Pause,
-    /// Start processing again
-    Resume,
+    /// Stop all processing, or one destination. Webhooks are still accepted and stored
+    Pause(pause::Arguments),
+    /// Start again after a pause
+    Resume(pause::Arguments),
     /// Load the state of transfers from before the deployment
     Backfill(backfill::Arguments),
     /// Manage webhook endpoints at Swipelux
@@ -69,7 +71,7 @@ enum Command {
     /// Set and rotate signing keys and the API key
     #[command(subcommand)]
     Secret(secret::Command),
-    /// Send a signed test delivery. It takes effect like a real one
+    /// Send a signed test webhook. It takes effect like a real one
     Send(send::Arguments),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
@@ -99,8 +101,9 @@ async fn run(name: Option<String>, command: Command) -> Result<Report> {
         Command::Transfers(command) => transfers::run(&open().await?, command).await,
         Command::Replay(arguments) => replay::run(&open().await?, arguments).await,
         Command::Discard(arguments) => discard::run(&open().await?, arguments).await,
-        Command::Pause => pause::run(&open().await?, true).await,
-        Command::Resume => pause::run(&open().await?, false).await,
+        Command::Resend(arguments) => resend::run(&open().await?, arguments).await,
+        Command::Pause(arguments) => pause::run(&open().await?, arguments, true).await,
+        Command::Resume(arguments) => pause::run(&open().await?, arguments, false).await,
         Command::Backfill(arguments) => backfill::run(&open().await?, arguments).await,
         Command::Endpoint(command) => endpoint::run(&open().await?, command).await,
         Command::Portal => endpoint::portal(&open().await?).await,

@@ -3,29 +3,55 @@
 use std::time::Duration;
 
 use anyhow::anyhow;
+use backon::{ExponentialBuilder, Retryable};
 use http::StatusCode;
-use inbox_core::failure::Cause;
-use inbox_http::ApiError;
+use inbox_connectors::swipelux::{ApiError, SOURCE};
+use inbox_engine::gates;
+use inbox_model::{
+    failure::{Cause, Failure},
+    gate::GateKey,
+    time::elapsed,
+};
 
-const TRIES: u32 = 5;
+use crate::{deployment::Deployment, output::printable};
+
+const RETRIES: ExponentialBuilder =
+    ExponentialBuilder::new().with_min_delay(Duration::from_millis(500)).with_max_times(4);
 const LONGEST_WAIT: Duration = Duration::from_secs(120);
 
-pub async fn retried<T>(call: impl AsyncFn() -> Result<T, ApiError>) -> Result<T, ApiError> {
-    let mut tries = 1;
-    loop {
-        let error = match call().await {
-            Ok(answer) => return Ok(answer),
-            Err(error) => error,
-        };
-        let wait = error.failure.retry_after.unwrap_or(Duration::from_millis(250 << tries));
-        let may_pass = matches!(error.failure.cause, Cause::ProviderDown | Cause::RateLimited);
-        if !may_pass || tries == TRIES || wait > LONGEST_WAIT {
-            return Err(error);
+/// It shares the account's `Retry-After` with the functions, in both directions.
+pub async fn retried<T>(
+    deployment: &Deployment,
+    call: impl AsyncFn() -> Result<T, ApiError>,
+) -> Result<T, ApiError> {
+    let inbox = &deployment.inbox;
+    let once = async || {
+        let gate =
+            gates::read(inbox, &GateKey::Source(SOURCE.into())).await.map_err(Failure::from)?;
+        let wait = elapsed(inbox.now(), gate.retry_not_before);
+        if wait > LONGEST_WAIT {
+            let detail = format!("it asked to be left alone until {:.0}", gate.retry_not_before);
+            return Err(Failure {
+                retry_after: Some(wait),
+                ..Failure::new(Cause::RateLimited, detail)
+            }
+            .into());
         }
-        eprintln!("Swipelux: {}. Trying again.", crate::output::printable(&error.failure.detail));
         tokio::time::sleep(wait).await;
-        tries += 1;
-    }
+        let result = call().await;
+        if let Some(wait) = result.as_ref().err().and_then(|error| error.failure.retry_after) {
+            gates::leave_alone(inbox, SOURCE, wait).await.map_err(Failure::from)?;
+        }
+        result
+    };
+    let may_pass = |ApiError { failure, .. }: &ApiError| {
+        matches!(failure.cause, Cause::ProviderDown | Cause::RateLimited)
+            && failure.retry_after.is_none_or(|wait| wait <= LONGEST_WAIT)
+    };
+    let say = |error: &ApiError, _| {
+        eprintln!("Swipelux: {}. Trying again.", printable(&error.failure.detail))
+    };
+    (|| once()).retry(RETRIES).when(may_pass).notify(say).await
 }
 
 /// `permission` is what the API key needs for the call that failed.

@@ -1,105 +1,56 @@
-//! Chooses events, by id or by filter. A filter reads the status index, never the table.
+//! The arguments that choose events, by id or by filter.
 
-use anyhow::{Result, bail};
-use futures::{StreamExt, TryStreamExt, future::ready, stream};
-use inbox_core::{
-    event::{Entry, Event, SHARDS, Status, shard_of},
-    failure::Cause,
-    ids::{EventKey, Id},
-    ports::{Listing, entries},
-};
+use anyhow::{Result, bail, ensure};
+use inbox_admin::selection::{self, events_named};
+use inbox_model::{event::Event, failure::Cause, index::EventEntry, progress::Status};
 use jiff::Timestamp;
-use wildmatch::WildMatch;
 
 use crate::{
     deployment::Deployment,
-    typed::{cause, lowercase, status},
+    typed::{cause, lowercase, status, trimmed},
     when,
 };
 
-const SHARDS_AT_ONCE: usize = 16;
+/// The names of the arguments below, for a command that needs at least one.
+pub const CHOOSERS: [&str; 8] =
+    ["ids", "status", "source", "event_type", "resource", "cause", "since", "until"];
 
 #[derive(clap::Args, Default, PartialEq)]
 pub struct Filter {
     /// pending, dead, done or discarded
     #[arg(long, value_delimiter = ',', value_parser = status)]
-    pub status: Vec<Status>,
+    status: Vec<Status>,
     #[arg(long, value_parser = lowercase)]
-    pub source: Option<String>,
+    source: Option<String>,
     /// The provider's event type. `*` stands for any text
-    #[arg(long = "type")]
-    pub event_type: Option<String>,
+    #[arg(long = "type", value_name = "TYPE", value_parser = trimmed)]
+    event_type: Option<String>,
     /// A resource's id, such as tr_Hk72, or cus_Bn58/sepa_named for one under a customer
-    #[arg(long)]
-    pub resource: Option<String>,
+    #[arg(long, value_parser = trimmed)]
+    resource: Option<String>,
     /// Why the last attempt failed, as `events list` shows it
     #[arg(long, value_parser = cause)]
-    pub cause: Option<Cause>,
+    cause: Option<Cause>,
     /// Received since: an age (2h, 3d) or a date, in UTC unless it says otherwise
     #[arg(long, value_parser = when::parse)]
-    pub since: Option<Timestamp>,
+    since: Option<Timestamp>,
     /// Received until, in the same forms. A date alone is its midnight
     #[arg(long, value_parser = when::parse)]
-    pub until: Option<Timestamp>,
+    until: Option<Timestamp>,
 }
 
 impl Filter {
-    fn matches(&self, entry: &Entry) -> bool {
-        let is_type = |pattern: &String| {
-            WildMatch::new_case_insensitive(pattern.trim()).matches(&entry.event_type)
-        };
-        self.source.as_ref().is_none_or(|source| *source == entry.key.source)
-            && self.event_type.as_ref().is_none_or(is_type)
-            && self
-                .resource
-                .as_ref()
-                .is_none_or(|label| Some(label.trim()) == entry.resource.as_deref())
-            && self.cause.is_none_or(|cause| entry.cause == Some(cause))
-            && self.since.is_none_or(|since| entry.received_at >= since)
-            && self.until.is_none_or(|until| entry.received_at <= until)
-    }
-
-    /// The latest `limit` matches, latest first.
-    pub async fn find(&self, deployment: &Deployment, limit: usize) -> Result<Vec<Entry>> {
-        if let Some(source) = &self.source {
+    pub fn checked(self, deployment: &Deployment) -> Result<selection::Filter> {
+        let Self { status, source, event_type, resource, cause, since, until } = self;
+        if let Some(source) = &source {
             deployment.scheme(source)?;
         }
-        let statuses = Status::ALL
-            .into_iter()
-            .filter(|each| self.status.is_empty() || self.status.contains(each));
-        let only_shard = self.resource.as_ref().map(|label| shard_of(label.trim()));
-        let shards = (0..SHARDS).filter(|shard| only_shard.is_none_or(|only| only == *shard));
-        let places = statuses.flat_map(|status| shards.clone().map(move |shard| (status, shard)));
-
-        let read = |(status, shard): (Status, u8)| {
-            let mut listing = Listing { latest_first: true, ..Listing::whole(status, shard) };
-            // Pending events are indexed by when to wake them, so all of them must be read.
-            let mut most = usize::MAX;
-            if status != Status::Pending {
-                listing.from = self.since.unwrap_or(listing.from);
-                listing.to = self.until.unwrap_or(listing.to);
-                listing.page_size =
-                    listing.page_size.min(limit.max(200).try_into().unwrap_or(u16::MAX));
-                most = limit;
-            }
-            let found = entries(&*deployment.inbox.store, listing)
-                .try_filter(|entry| ready(self.matches(entry)));
-            found.take(most).try_collect::<Vec<Entry>>()
-        };
-        let mut found =
-            stream::iter(places).map(read).buffer_unordered(SHARDS_AT_ONCE).try_concat().await?;
-        found.sort_by(|a, b| (b.received_at, &b.key).cmp(&(a.received_at, &a.key)));
-        // One that changed status while the shards were read can be in two of them.
-        found.dedup_by(|a, b| a.key == b.key);
-        found.truncate(limit);
-        Ok(found)
+        Ok(selection::Filter { status, source, event_type, resource, cause, since, until })
     }
 }
 
 /// The events that `replay` or `discard` is to act on.
 #[derive(clap::Args)]
-#[command(group = clap::ArgGroup::new("chosen").required(true).multiple(true)
-    .args(["ids", "status", "source", "event_type", "resource", "cause", "since", "until"]))]
 pub struct Selection {
     /// Event ids, as ID or SOURCE/ID. A filter without --status means dead events
     #[arg(conflicts_with = "Filter")]
@@ -109,21 +60,27 @@ pub struct Selection {
 }
 
 impl Selection {
-    /// Oldest first.
-    pub async fn find(mut self, deployment: &Deployment) -> Result<Vec<Entry>> {
+    pub fn is_empty(&self) -> bool {
+        self.ids.is_empty() && self.filter == Filter::default()
+    }
+
+    /// Oldest first. `usual` is what a filter without `--status` means.
+    pub async fn find(self, deployment: &Deployment, usual: &[Status]) -> Result<Vec<EventEntry>> {
         let mut found = Vec::new();
         for id in &self.ids {
-            let event = event_named(deployment, id).await?;
-            found.push(Entry::of(&event, &event.progress));
+            found.push(EventEntry::of(&event_named(deployment, id).await?));
         }
         if self.ids.is_empty() {
-            if self.filter.status.is_empty() {
-                self.filter.status.push(Status::Dead);
+            let mut filter = self.filter.checked(deployment)?;
+            if filter.status.is_empty() {
+                filter.status.extend(usual);
             }
-            if !self.filter.status.iter().all(|status| Status::OPEN.contains(status)) {
-                bail!("done and discarded events are final: --status takes dead or pending here");
-            }
-            found = self.filter.find(deployment, usize::MAX).await?;
+            ensure!(
+                filter.status.iter().all(|status| status.is_open()),
+                "done and discarded events are final: --status takes dead or pending here. \
+                 `inbox resend` sends their messages again"
+            );
+            found = filter.find(&deployment.inbox, usize::MAX).await?;
         }
         found.sort_by(|a, b| (a.received_at, &a.key).cmp(&(b.received_at, &b.key)));
         found.dedup();
@@ -133,12 +90,7 @@ impl Selection {
 
 pub async fn event_named(deployment: &Deployment, name: &str) -> Result<Event> {
     let name = name.trim();
-    let in_each_source = deployment.sources.names().map(|source| (source, name));
-    let key = |(source, id): (&str, &str)| {
-        Some(EventKey { source: source.to_lowercase(), id: Id::new(id)? })
-    };
-    let keys: Vec<EventKey> = in_each_source.chain(name.split_once('/')).filter_map(key).collect();
-    let mut found = deployment.inbox.store.events(&keys).await?;
+    let mut found = events_named(&deployment.inbox, name).await?;
     let names: Vec<String> = found.iter().map(|event| event.key.to_string()).collect();
     match found.pop() {
         Some(event) if found.is_empty() => Ok(event),

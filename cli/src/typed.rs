@@ -1,6 +1,11 @@
 //! Reads names as people type them: in any letter case, with space around them.
 
-use inbox_core::{event::Status, failure::Cause, kinds::transfer::Transfer};
+use inbox_connectors::swipelux::transfer;
+use inbox_model::{failure::Cause, progress::Status};
+
+pub fn trimmed(text: &str) -> Result<String, std::convert::Infallible> {
+    Ok(text.trim().to_owned())
+}
 
 pub fn lowercase(text: &str) -> Result<String, std::convert::Infallible> {
     Ok(text.trim().to_lowercase())
@@ -17,7 +22,7 @@ pub fn cause(text: &str) -> Result<Cause, serde_json::Error> {
 }
 
 pub fn state(text: &str) -> Result<String, &'static str> {
-    Transfer::known_state(text.trim()).ok_or(
+    transfer::known_state(text.trim()).ok_or(
         "a state is awaiting_funds, processing, action_required, completed, failed or canceled",
     )
 }

@@ -1,9 +1,9 @@
 use anyhow::Result;
 use futures::{StreamExt, TryStreamExt, stream};
-use inbox_core::{
-    operator::load_quietly,
-    reconciler::compare::{Listed, differences},
-};
+use inbox_admin::old::load_quietly;
+use inbox_connectors::swipelux::{SOURCE, Swipelux};
+use inbox_engine::reconciler::compare::{Listed, compare};
+use inbox_model::event::Origin;
 use jiff::Timestamp;
 use serde_json::json;
 
@@ -30,16 +30,12 @@ pub struct Arguments {
 
 pub async fn run(deployment: &Deployment, arguments: Arguments) -> Result<Report> {
     let Arguments { since, effects, consent } = arguments;
-    let mut found = list_differences(deployment, since).await?;
+    let (inbox, mut found) =
+        (&deployment.inbox, list_differences(deployment, since, effects).await?);
     let differing = found.len();
     if !effects {
         // Anything else is a live change, and loading it quietly would swallow its effects.
-        let is_history = |listed: &Listed| {
-            let read = listed.read.as_ref();
-            listed.stored.is_none()
-                && read.is_some_and(|read| read.updated_at < deployment.manifest.deployed_at)
-        };
-        found.retain(is_history);
+        found.retain(|listed| listed.is_history(inbox.settings.deployed_at));
     }
     let how = if effects { "WITH effects at the destinations" } else { "with no effects" };
     if consent.dry_run {
@@ -53,9 +49,9 @@ pub async fn run(deployment: &Deployment, arguments: Arguments) -> Result<Report
     let bar = output::progress("Loading", Some(found.len()));
     let load = async |listed: Listed| -> Result<bool> {
         bar.inc(1);
-        Ok(match listed.read.clone().filter(|_| !effects) {
-            Some(read) => load_quietly(&deployment.inbox, &listed.key, read).await?,
-            None => listed.enter(&deployment.inbox, None).await?,
+        Ok(match listed.read.as_ref().filter(|_| !effects) {
+            Some(read) => load_quietly(inbox, &listed.resource.key, read).await?,
+            None => listed.enter(inbox, &Swipelux, Origin::Operator, None).await?,
         })
     };
     let results = stream::iter(found).map(load).buffer_unordered(AT_ONCE);
@@ -67,15 +63,33 @@ pub async fn run(deployment: &Deployment, arguments: Arguments) -> Result<Report
     ))
 }
 
-async fn list_differences(deployment: &Deployment, since: Timestamp) -> Result<Vec<Listed>> {
+/// With `effects`, also the old transfers that are stored and were never announced.
+async fn list_differences(
+    deployment: &Deployment,
+    since: Timestamp,
+    effects: bool,
+) -> Result<Vec<Listed>> {
     let provider = deployment.swipelux()?;
     let bar = output::progress("Transfers read", None);
     let (mut found, mut cursor) = (Vec::new(), None::<String>);
     loop {
-        let page = retried(async || provider.list_transfers(since, cursor.as_deref()).await).await;
+        let page =
+            retried(deployment, async || provider.list_transfers(since, cursor.as_deref()).await)
+                .await;
         let page = page.map_err(|error| explained(error, "the right to read transfers"))?;
         bar.inc(page.items.len() as u64);
-        found.extend(differences(&*deployment.inbox.store, page.items).await?);
+        let compared = compare(&deployment.inbox, &Swipelux, SOURCE, page.items).await?;
+        if compared.unreadable > 0 {
+            bar.suspend(|| {
+                eprintln!("Transfers in one page that cannot be read: {}.", compared.unreadable)
+            });
+        }
+        found.extend(
+            compared
+                .rows
+                .into_iter()
+                .filter(|row| row.differs() || (effects && row.is_kept_quiet())),
+        );
         cursor = page.next;
         if cursor.is_none() {
             return Ok(found);

@@ -1,30 +1,43 @@
-use std::{num::NonZeroU32, time::Duration};
+use std::{collections::BTreeSet, num::NonZeroU32};
 
 use anyhow::{Context, Result, bail, ensure};
-use inbox_core::{
-    event::Entry,
-    operator::{self, Refused, resource_of},
-    ports::open_events,
-    resource::Delivery,
+use inbox_admin::{
+    discard::{discard, discard_delivery, skip_delivery},
+    history,
+    selection::deliveries,
+};
+use inbox_model::{
+    delivery::Outcome,
+    event::Event,
+    ids::{DeliveryKey, EventKey},
+    index::DeliveryEntry,
+    progress::Status,
 };
 use serde_json::json;
 
 use crate::{
-    bulk::Bulk,
-    dead_letters,
+    bulk::{Bulk, clear_dead_letters, past_any_worker},
     deployment::Deployment,
-    output::{Consent, Report},
-    selection::{Selection, event_named},
+    output::{Consent, Report, counted},
+    selection::{CHOOSERS, Selection, event_named},
+    tables::deliveries_table,
     typed::lowercase,
 };
 
+/// One at a time: an event gives up a shared message only if it is the last that follows it.
+const BULK: Bulk = Bulk { verb: ("Discard", "discarded"), per_second: NonZeroU32::MAX, at_once: 1 };
+
 #[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("chosen").required(true).multiple(true).args(CHOOSERS).arg("destination"))]
 pub struct Arguments {
     #[command(flatten)]
     selection: Selection,
     /// Why. It is kept on record
     #[arg(long)]
     reason: String,
+    /// Give up only the undelivered messages to this destination: all, or those of the chosen events
+    #[arg(long, value_name = "NAME", value_parser = lowercase, conflicts_with = "skip_delivery")]
+    destination: Option<String>,
     /// Keep the event. Give up only one change to this destination, and deliver the later ones
     #[arg(long, value_name = "DESTINATION", value_parser = lowercase, requires = "change")]
     skip_delivery: Option<String>,
@@ -36,24 +49,55 @@ pub struct Arguments {
 }
 
 pub async fn run(deployment: &Deployment, arguments: Arguments) -> Result<Report> {
-    let Arguments { selection, reason, skip_delivery, change, consent } = arguments;
+    let Arguments { selection, reason, destination, skip_delivery, change, consent } = arguments;
     let reason = reason.trim();
     ensure!(!reason.is_empty(), "--reason is empty");
     if let Some((destination, change)) = skip_delivery.zip(change) {
         let [id] = &selection.ids[..] else { bail!("--skip-delivery takes one event id") };
         return skip(deployment, id, &destination, &change, reason, &consent).await;
     }
+    if let Some(destination) = destination {
+        return of_destination(deployment, &destination, selection, reason, &consent).await;
+    }
 
-    let chosen: Vec<Entry> = selection.find(deployment).await?;
-    let inbox = &deployment.inbox;
-    let retention = Duration::from_hours(deployment.manifest.retention_days * 24);
-    let discard = async |event: &_| {
-        let resource = resource_of(inbox, &deployment.sources, event).await?;
-        operator::discard(inbox, event, resource.as_ref(), reason, retention).await
-    };
-    // One at a time: two events of one resource would only wait for each other's lease.
-    let bulk = Bulk { verb: ("Discard", "discarded"), per_second: NonZeroU32::MAX, at_once: 1 };
-    bulk.run(deployment, &chosen, &consent, discard).await
+    let chosen = selection.find(deployment, &[Status::Dead]).await?;
+    let operator = deployment.operator().await?;
+    let warning = "Any undelivered message of a discarded event is given up with it. ";
+    let act = async |event: &Event| discard(operator, event, reason).await;
+    BULK.on_events(deployment, &chosen, (&consent, warning), act).await
+}
+
+async fn of_destination(
+    deployment: &Deployment,
+    destination: &str,
+    selection: Selection,
+    reason: &str,
+    consent: &Consent,
+) -> Result<Report> {
+    let mut chosen = deliveries(&deployment.inbox, &Status::OPEN, Some(destination)).await?;
+    if chosen.is_empty() {
+        deployment.require_destination(destination)?;
+    }
+    if !selection.is_empty() {
+        let events = selection.find(deployment, &Status::OPEN).await?;
+        let events: BTreeSet<EventKey> = events.into_iter().map(|entry| entry.key).collect();
+        chosen.retain(|delivery| events.contains(&delivery.event));
+    }
+    let count = chosen.len();
+    if consent.dry_run {
+        let text = format!(
+            "{}\n\nDeliveries that would be discarded: {count}.",
+            deliveries_table(&chosen)
+        );
+        return Ok(Report::new(text, json!({"matched": count, "deliveries": chosen})));
+    }
+    if count > 0 {
+        consent.ask(&format!("Never deliver {} to {destination}?", counted(count, "message")))?;
+    }
+    let operator = deployment.operator().await?;
+    let act = async |entry: &DeliveryEntry| discard_delivery(operator, &entry.key, reason).await;
+    BULK.run(deployment, ("Deliveries", "delivery"), &chosen, |entry| entry.key.to_string(), act)
+        .await
 }
 
 async fn skip(
@@ -64,37 +108,32 @@ async fn skip(
     reason: &str,
     consent: &Consent,
 ) -> Result<Report> {
-    let inbox = &deployment.inbox;
     let event = event_named(deployment, id).await?;
+    let all = history::of_event(&deployment.inbox, &deployment.sources, &event).await?;
     let nothing_owed =
         || format!("{change} is not owed to {destination}: see `inbox events show {}`", event.key);
-    let key = resource_of(inbox, &deployment.sources, &event).await?.with_context(nothing_owed)?;
-    let resource = inbox.store.resource(&key).await?.with_context(nothing_owed)?;
-    let change = resource.changes.iter().find(|each| each.id.as_str() == change);
-    let change = change.with_context(nothing_owed)?;
-    let is_skipped = change.deliveries.get(destination) == Some(&Delivery::Skipped);
-    ensure!(is_skipped || change.is_owed_to(destination), nothing_owed());
+    let sent =
+        all.iter().find(|each| each.header.id.as_str() == change).with_context(nothing_owed)?;
+    let outcome = sent
+        .outcomes
+        .get(destination)
+        .filter(|each| matches!(each, Outcome::Owed | Outcome::Skipped));
+    let is_owed = *outcome.with_context(nothing_owed)? == Outcome::Owed;
 
-    let what =
-        format!("{} ({}) of {} to {destination}", change.id, change.change_type, key.label());
-    let json =
-        json!({"change": change.id, "destination": destination, "skipped": !consent.dry_run});
+    let what = format!("{change} ({}) to {destination}", sent.header.message_type);
+    let json = json!({"change": change, "destination": destination, "skipped": !consent.dry_run});
     if consent.dry_run {
         return Ok(Report::new(format!("Would skip {what}."), json));
     }
-    if !is_skipped {
+    if is_owed {
         consent.ask(&format!("Never deliver {what}?"))?;
-        operator::skip_delivery(inbox, &key, &change.id, destination, reason).await?;
     }
-
-    let mut held_up = open_events(&*inbox.store, &key, usize::MAX).await?;
-    held_up.push(event.key.clone());
-    for event in inbox.store.events(&held_up).await? {
-        match operator::replay(inbox, &event).await {
-            Ok(()) | Err(Refused::Finished(_) | Refused::Changed) => {}
-            Err(error) => return Err(error.into()),
-        }
+    // A second run does again what follows from the first, in case that was cut short.
+    if is_owed || !sent.deliveries.is_empty() {
+        let (operator, key) =
+            (deployment.operator().await?, DeliveryKey::new(&sent.header.id, destination));
+        past_any_worker(|| skip_delivery(operator, &event, &key, reason)).await?;
     }
-    dead_letters::clear(deployment).await?;
+    clear_dead_letters(deployment, 1).await?;
     Ok(Report::new(format!("Skipped {what}. The later changes are on their way."), json))
 }

@@ -6,27 +6,28 @@ use anyhow::{Context, Result, ensure};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use http::StatusCode;
 use inbox_aws::unavailable;
-use inbox_core::{
-    event::Status,
+use inbox_connectors::swipelux;
+use inbox_engine::sources::PROBE_FIELD;
+use inbox_model::{
     ids::{EventKey, Id},
-    schemes::{Key, Outgoing, swipelux},
-    subject::PROBE_FIELD,
+    progress::Status,
 };
+use inbox_presets::{Key, Outgoing};
 use serde_json::{Value, json};
 
 use super::{
     endpoint::{self, MAIN_EVENT},
     pause::is_paused,
-    secret, send,
+    secret,
+    send::{self, PROBE_TYPE},
 };
 use crate::{
     deployment::Deployment,
     output::{self, Report, table},
-    provider::explained,
+    provider::{explained, retried},
     random::{random_bytes, random_id},
 };
 
-pub const PROBE_TYPE: &str = "inbox.probe";
 const LOOKS_FOR_THE_PROBE: u32 = 60;
 
 pub async fn run(deployment: &Deployment) -> Result<Report> {
@@ -40,31 +41,51 @@ pub async fn run(deployment: &Deployment) -> Result<Report> {
     for name in &deployment.manifest.secrets {
         note(&format!("secret {name} is set"), secret_is_set(deployment, name).await);
     }
-    if deployment.sources.get(swipelux::SOURCE).is_some() {
+    if deployment.sources.contains_key(swipelux::SOURCE) {
         note("Swipelux accepts the API key", api_key_is_accepted(deployment).await);
         note("Swipelux sends to this URL", endpoint_is_live(deployment).await);
     }
     note("someone gets the alarms", alarms_have_a_subscriber(deployment).await);
     let mut probe = None;
-    for source in deployment.sources.names() {
+    for source in deployment.sources.keys() {
         note(&format!("{source} refuses a forgery"), forgery_is_refused(deployment, source).await);
         let absorbed = duplicate_is_absorbed(deployment, source).await;
         note(&format!("{source} absorbs a duplicate"), absorbed.map(|key| probe = Some(key)));
     }
     note("the processor works", probe_is_processed(deployment, probe).await);
 
-    let row = |(name, problem): &(String, Option<String>)| {
-        [
-            if problem.is_some() { "FAIL" } else { "ok" }.into(),
-            name.clone(),
-            problem.clone().unwrap_or_default(),
-        ]
+    let trouble = checks.iter().any(|(_, problem)| problem.is_some());
+    let warnings = sources_that_go_nowhere(deployment);
+    let row = |mark: &str, (name, problem): &(String, Option<String>)| {
+        let mark = if problem.is_some() { mark } else { "ok" };
+        [mark.into(), name.clone(), problem.clone().unwrap_or_default()]
     };
-    let json = checks
+    let rows = checks
+        .iter()
+        .map(|check| row("FAIL", check))
+        .chain(warnings.iter().map(|each| row("WARN", each)));
+    let checked = checks
         .iter()
         .map(|(name, problem)| json!({"check": name, "ok": problem.is_none(), "fix": problem}));
-    let trouble = checks.iter().any(|(_, problem)| problem.is_some());
-    Ok(Report::with_trouble(table(["", "", ""], checks.iter().map(row)), json.collect(), trouble))
+    let warned = warnings
+        .iter()
+        .map(|(name, warning)| json!({"check": name, "ok": true, "fix": null, "warning": warning}));
+    Ok(Report::with_trouble(table(["", "", ""], rows), checked.chain(warned).collect(), trouble))
+}
+
+/// Only a warning, because a team may want no more than the stored state.
+fn sources_that_go_nowhere(deployment: &Deployment) -> Vec<(String, Option<String>)> {
+    let destinations = &deployment.inbox.settings.destinations;
+    let is_taken =
+        |source: &str| destinations.values().any(|each| each.filter().accepts_source(source));
+    let warn = |source: &String| {
+        let warning = format!(
+            "no destination takes {source}, so its messages are only stored. Add one, then send \
+             them with `inbox resend --destination NAME --source {source}`"
+        );
+        (format!("a destination takes {source}"), Some(warning))
+    };
+    deployment.sources.keys().filter(|source| !is_taken(source)).map(warn).collect()
 }
 
 async fn secret_is_set(deployment: &Deployment, name: &str) -> Result<()> {
@@ -74,7 +95,8 @@ async fn secret_is_set(deployment: &Deployment, name: &str) -> Result<()> {
 }
 
 async fn api_key_is_accepted(deployment: &Deployment) -> Result<()> {
-    let listed = deployment.swipelux()?.list_transfers(deployment.inbox.clock.now(), None).await;
+    let (api, now) = (deployment.swipelux()?, deployment.inbox.now());
+    let listed = retried(deployment, async || api.list_transfers(now, None).await).await;
     listed.map(drop).map_err(|error| explained(error, "the right to read transfers"))
 }
 
@@ -90,7 +112,7 @@ async fn endpoint_is_live(deployment: &Deployment) -> Result<()> {
 
 async fn alarms_have_a_subscriber(deployment: &Deployment) -> Result<()> {
     let request = aws_sdk_sns::Client::new(&deployment.aws).list_subscriptions_by_topic();
-    let pages = request.topic_arn(&deployment.manifest.alarm_topic_arn).into_paginator();
+    let pages = request.topic_arn(&deployment.inbox.settings.alarm_topic_arn).into_paginator();
     let all = pages.items().send().try_collect().await.map_err(unavailable)?;
     ensure!(
         !all.is_empty(),
@@ -132,7 +154,7 @@ async fn forgery_is_refused(deployment: &Deployment, source: &str) -> Result<()>
 async fn duplicate_is_absorbed(deployment: &Deployment, source: &str) -> Result<EventKey> {
     let keys = send::live_keys(deployment, source).await?;
     let id = random_id("probe")?;
-    let deliver = async || {
+    let post = async || {
         let (status, answer) = send_probe(deployment, source, &keys, &id).await?;
         ensure!(
             status.is_success(),
@@ -141,15 +163,15 @@ async fn duplicate_is_absorbed(deployment: &Deployment, source: &str) -> Result<
         );
         Ok(answer)
     };
-    deliver().await?;
-    let second = deliver().await?;
+    post().await?;
+    let second = post().await?;
     ensure!(
         second["duplicate"] == true,
         "check that the URL is this deployment's: a repeat was taken for new"
     );
     Ok(EventKey {
         source: source.to_owned(),
-        id: Id::from_json(&second["id"]).context("the answer has no id")?,
+        id: second["id"].as_str().and_then(Id::new).context("the answer has no id")?,
     })
 }
 
@@ -164,7 +186,7 @@ async fn probe_is_processed(deployment: &Deployment, probe: Option<EventKey>) ->
     ensure!(!is_paused(deployment).await?, "run `inbox resume`: processing is paused");
     let probe = probe.context("fix a source first: no probe got in")?;
     for _ in 0..LOOKS_FOR_THE_PROBE {
-        let event = deployment.inbox.store.event(&probe).await?;
+        let event = deployment.inbox.stores.events.get(&probe).await?;
         if event.is_some_and(|event| event.progress.status == Status::Done) {
             return Ok(());
         }

@@ -2,8 +2,9 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use http::Method;
-use inbox_core::{ids::Id, schemes::swipelux};
+use inbox_connectors::swipelux;
 use inbox_http::SafeUrl;
+use inbox_model::ids::Id;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
@@ -225,7 +226,7 @@ async fn call<T: DeserializeOwned>(
         }
         provider.send(request).await
     };
-    retried(send)
+    retried(deployment, send)
         .await
         .map_err(|error| explained(error, if writes { "webhooks:write" } else { "webhooks:read" }))
 }

@@ -1,15 +1,13 @@
 use anyhow::Result;
-use inbox_core::{
-    event::{Entry, Event, Status},
-    operator::resource_of,
-};
-use serde_json::json;
+use inbox_admin::history;
+use inbox_model::{delivery::Delivery, event::Event, index::EventEntry, progress::Status};
+use serde_json::{Value, json};
 
 use crate::{
     deployment::Deployment,
     output::{Report, facts, or_dash, table, time},
     selection::{Filter, event_named},
-    tables::{changes_table, entries_table},
+    tables::{actions_table, attempts_table, changes_table, entries_table},
 };
 
 #[derive(clap::Subcommand)]
@@ -21,7 +19,7 @@ pub enum Command {
         #[arg(long, default_value_t = 50)]
         limit: usize,
     },
-    /// An event's attempts and errors, and each destination's outcome
+    /// An event's messages, each attempt with the destination's answer, and who intervened
     Show {
         /// ID or SOURCE/ID
         id: String,
@@ -34,7 +32,8 @@ pub enum Command {
 pub async fn run(deployment: &Deployment, command: Command) -> Result<Report> {
     match command {
         Command::List { filter, limit } => {
-            let mut found = filter.find(deployment, limit.saturating_add(1)).await?;
+            let filter = filter.checked(deployment)?;
+            let mut found = filter.find(&deployment.inbox, limit.saturating_add(1)).await?;
             if found.len() > limit {
                 found.truncate(limit);
                 eprintln!(
@@ -46,7 +45,9 @@ pub async fn run(deployment: &Deployment, command: Command) -> Result<Report> {
         Command::Show { id, body } => {
             let event = event_named(deployment, &id).await?;
             if body {
-                return Ok(Report::Bytes(deployment.inbox.store.body(&event).await?));
+                return Ok(Report::Bytes(
+                    deployment.inbox.stores.events.body(&event).await?.to_vec(),
+                ));
             }
             show(deployment, &event).await
         }
@@ -55,12 +56,13 @@ pub async fn run(deployment: &Deployment, command: Command) -> Result<Report> {
 
 async fn show(deployment: &Deployment, event: &Event) -> Result<Report> {
     let progress = &event.progress;
-    let changes = match resource_of(&deployment.inbox, &deployment.sources, event).await? {
-        Some(key) => deployment.inbox.store.resource(&key).await?.map(|resource| resource.changes),
-        None => None,
-    };
-    let changes = changes.unwrap_or_default();
-    let next_try = Some(progress.due_at).filter(|_| progress.status == Status::Pending);
+    let sent = history::of_event(&deployment.inbox, &deployment.sources, event).await?;
+    let own = sent.iter().filter(|each| event.messages.contains(&each.header.id));
+    let deliveries: Vec<&Delivery> = own.flat_map(|each| &each.deliveries).collect();
+    let waiting =
+        deliveries.iter().map(|each| &each.progress).chain((!event.is_read).then_some(progress));
+    let next_try =
+        waiting.filter(|each| each.status == Status::Pending).map(|each| each.due_at).min();
 
     let mut rows = vec![
         ("Event", event.key.to_string()),
@@ -70,33 +72,58 @@ async fn show(deployment: &Deployment, event: &Event) -> Result<Report> {
         ("Status", progress.status.to_string()),
         ("Attempts", progress.attempts.to_string()),
     ];
+    rows.extend(
+        progress
+            .cause
+            .filter(|_| progress.status.is_open())
+            .map(|cause| ("Cause", cause.to_string())),
+    );
     rows.extend(next_try.map(|at| ("Next try", time(at))));
-    rows.extend(progress.discard_reason.clone().map(|reason| ("Reason", reason)));
+    rows.extend(progress.discard_reason().map(|reason| ("Reason", reason.to_owned())));
     rows.extend(progress.expires_at.map(|at| ("Expires", time(at))));
-    let mut text = facts(rows);
-    if !progress.failures.is_empty() {
-        let rows = progress.failures.iter().map(|tried| {
-            let failure = &tried.failure;
-            [
-                time(tried.at),
-                tried.attempt.to_string(),
-                failure.cause.to_string(),
-                or_dash(failure.destination.as_ref()),
-                failure.detail.clone(),
-                or_dash(failure.correlation_id.as_ref()),
-            ]
-        });
-        let header = ["FAILED AT", "ATTEMPT", "CAUSE", "DESTINATION", "DETAIL", "CORRELATION ID"];
-        text += &format!("\n\n{}", table(header, rows));
-    }
-    if !changes.is_empty() {
-        text += &format!("\n\n{}", changes_table(&changes));
-    }
+    let parts = [
+        Some(facts(rows)),
+        failures_table(event),
+        (!sent.is_empty()).then(|| changes_table(&sent)),
+        attempts_table(&deliveries),
+        actions_table(event, &deliveries),
+    ];
 
-    let mut json = json!(Entry::of(event, progress));
-    json["failures"] = json!(progress.failures);
-    json["discard_reason"] = json!(progress.discard_reason);
+    let mut json = json!(EventEntry::of(event));
+    json["due_at"] = json!(next_try.unwrap_or(progress.due_at));
+    json["failures"] = json!(history::failures(event, &sent));
+    json["discard_reason"] = json!(progress.discard_reason());
     json["expires_at"] = json!(progress.expires_at);
-    json["changes"] = json!(changes);
-    Ok(Report::new(text, json))
+    json["changes"] = json!(sent);
+    json["messages"] = json!(event.messages);
+    json["deliveries"] = deliveries.iter().copied().map(delivery_json).collect();
+    json["actions"] = json!(progress.actions);
+    Ok(Report::new(parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n"), json))
+}
+
+fn delivery_json(Delivery { key, progress, attempts, .. }: &Delivery) -> Value {
+    json!({
+        "message": key.message,
+        "destination": key.destination,
+        "status": progress.status,
+        "due_at": (progress.status == Status::Pending).then_some(progress.due_at),
+        "attempts": attempts,
+        "actions": progress.actions,
+    })
+}
+
+fn failures_table(event: &Event) -> Option<String> {
+    let rows = event.failures.iter().map(|tried| {
+        let failure = &tried.failure;
+        [
+            time(tried.at),
+            tried.attempt.to_string(),
+            failure.cause.to_string(),
+            or_dash(failure.destination.as_ref()),
+            failure.detail.clone(),
+            or_dash(failure.correlation_id.as_ref()),
+        ]
+    });
+    let header = ["FAILED AT", "ATTEMPT", "CAUSE", "DESTINATION", "DETAIL", "CORRELATION ID"];
+    (!event.failures.is_empty()).then(|| table(header, rows))
 }

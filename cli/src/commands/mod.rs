@@ -5,6 +5,7 @@ pub mod endpoint;
 pub mod events;
 pub mod pause;
 pub mod replay;
+pub mod resend;
 pub mod secret;
 pub mod send;
 pub mod status;

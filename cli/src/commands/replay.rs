@@ -1,16 +1,18 @@
 use std::num::NonZeroU32;
 
 use anyhow::Result;
-use inbox_core::operator;
+use inbox_admin::replay::replay;
+use inbox_model::{event::Event, progress::Status};
 
 use crate::{
     bulk::Bulk,
     deployment::Deployment,
     output::{Consent, Report},
-    selection::Selection,
+    selection::{CHOOSERS, Selection},
 };
 
 #[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("chosen").required(true).multiple(true).args(CHOOSERS))]
 pub struct Arguments {
     #[command(flatten)]
     selection: Selection,
@@ -22,14 +24,9 @@ pub struct Arguments {
 }
 
 pub async fn run(deployment: &Deployment, arguments: Arguments) -> Result<Report> {
-    let chosen = arguments.selection.find(deployment).await?;
+    let chosen = arguments.selection.find(deployment, &[Status::Dead]).await?;
     let bulk = Bulk { verb: ("Replay", "replayed"), per_second: arguments.rate, at_once: 16 };
-    let inbox = &deployment.inbox;
-    let replay = async |event: &_| {
-        if let Some(key) = operator::resource_of(inbox, &deployment.sources, event).await? {
-            operator::lift_holds(inbox, &key).await?;
-        }
-        operator::replay(inbox, event).await
-    };
-    bulk.run(deployment, &chosen, &arguments.consent, replay).await
+    let operator = deployment.operator().await?;
+    let act = async |event: &Event| replay(operator, event).await;
+    bulk.on_events(deployment, &chosen, (&arguments.consent, ""), act).await
 }

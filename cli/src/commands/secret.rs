@@ -2,11 +2,10 @@ use std::io::{self, IsTerminal, Read};
 
 use anyhow::{Context, Result, bail, ensure};
 use base64::{Engine, prelude::BASE64_STANDARD};
-use inbox_core::{
-    ids::digest,
-    schemes::{Scheme, svix::StandardWebhooks},
-    secrets::{self, Vault},
-};
+use inbox_engine::secrets::Vault;
+use inbox_model::ids::digest;
+use inbox_presets::{Scheme, svix::StandardWebhooks};
+use inbox_settings::secrets;
 use secrecy::SecretString;
 use serde_json::json;
 
@@ -86,7 +85,7 @@ fn scheme_of<'a>(deployment: &'a Deployment, name: &str) -> Option<&'a dyn Schem
     if name == secrets::of_destination(owner) {
         return Some(&StandardWebhooks {});
     }
-    deployment.sources.get(owner).filter(|_| name == secrets::of_source(owner))
+    deployment.scheme(owner).ok().filter(|_| name == secrets::of_source(owner))
 }
 
 /// The part after the slash is enough where only one secret has it.

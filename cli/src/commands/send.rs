@@ -2,22 +2,27 @@ use std::{io::Read, path::PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use http::{StatusCode, header::CONTENT_TYPE};
-use inbox_core::{
+use inbox_connectors::swipelux;
+use inbox_engine::{
     ingress::PROBE_HEADER,
-    schemes::{self, Key, Outgoing, swipelux},
-    secrets::{self, SecretError, Vault},
+    secrets::{SecretError, Vault},
 };
 use inbox_http::{describe, read_at_most};
+use inbox_presets::{Key, Outgoing};
+use inbox_settings::secrets;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::{doctor::PROBE_TYPE, endpoint::MAIN_EVENT};
+use super::endpoint::MAIN_EVENT;
 use crate::{
     deployment::Deployment,
     output::Report,
     random::random_id,
     typed::{lowercase, state},
 };
+
+/// The type of `inbox doctor`'s events.
+pub const PROBE_TYPE: &str = "inbox.probe";
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -61,8 +66,8 @@ pub async fn run(deployment: &Deployment, arguments: Arguments) -> Result<Report
 
     let (mut text, mut json, mut trouble) = (String::new(), Vec::new(), false);
     for _ in 0..times {
-        let delivery = Outgoing { id: &id, event_type: &event_type, at: now, body: &body };
-        let (status, answer) = post(deployment, &source, &keys, &delivery).await?;
+        let webhook = Outgoing { id: &id, event_type: &event_type, at: now, body: &body };
+        let (status, answer) = post(deployment, &source, &keys, &webhook).await?;
         text += &format!("{status}  {answer}\n");
         json.push(json!({"status": status.as_u16(), "answer": answer}));
         trouble |= !status.is_success();
@@ -74,28 +79,28 @@ pub async fn live_keys(deployment: &Deployment, source: &str) -> Result<Vec<Key>
     let scheme = deployment.scheme(source)?;
     let name = secrets::of_source(source);
     let secret = deployment.vault.read(&name).await?.ok_or(SecretError::Unset(name))?;
-    Ok(schemes::keys(scheme, &secret)?)
+    Ok(inbox_presets::keys(scheme, &secret)?)
 }
 
 pub async fn post(
     deployment: &Deployment,
     source: &str,
     keys: &[Key],
-    delivery: &Outgoing<'_>,
+    webhook: &Outgoing<'_>,
 ) -> Result<(StatusCode, Value)> {
-    let is_form = delivery.body.starts_with(b"payload=");
+    let is_form = webhook.body.starts_with(b"payload=");
     let content_type =
         if is_form { "application/x-www-form-urlencoded" } else { "application/json" };
     let mut request =
         deployment.http.post(deployment.url_of(source)).header(CONTENT_TYPE, content_type);
-    if delivery.event_type == PROBE_TYPE {
+    if webhook.event_type == PROBE_TYPE {
         request = request.header(PROBE_HEADER, "1");
     }
-    for (name, value) in deployment.scheme(source)?.sign(keys, delivery) {
+    for (name, value) in deployment.scheme(source)?.sign(keys, webhook) {
         request = request.header(name, value);
     }
     let response = request
-        .body(delivery.body.to_vec())
+        .body(webhook.body.to_vec())
         .send()
         .await
         .map_err(|error| anyhow!(describe(error)))?;

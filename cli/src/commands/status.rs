@@ -2,11 +2,16 @@ use std::{collections::BTreeMap, time::Duration};
 
 use anyhow::Result;
 use futures::TryFutureExt;
+use inbox_admin::{
+    overview::{DestinationOverview, Overview, State, overview},
+    selection::Filter,
+};
 use inbox_aws::unavailable;
-use inbox_core::{
-    event::Status,
-    reconciler::{Checkpoint, Scan},
-    sweeper::dead_by_cause,
+use inbox_connectors::swipelux;
+use inbox_engine::{census::Census, ports::QueueName};
+use inbox_model::{
+    checkpoint::{Checkpoint, Scan},
+    progress::Status,
 };
 use serde_json::json;
 
@@ -14,66 +19,128 @@ use super::pause::is_paused;
 use crate::{
     deployment::Deployment,
     output::{Report, facts, or_dash, table, time},
-    selection::Filter,
 };
 
 /// A busy inbox finishes millions of events in an hour.
 const MOST_DONE_COUNTED: usize = 1000;
 
+/// `--json` has them all.
+const MOST_NAMED: usize = 20;
+
 pub async fn run(deployment: &Deployment) -> Result<Report> {
-    let store = &*deployment.inbox.store;
-    let of = |status: Status| Filter { status: vec![status], ..Filter::default() };
-    let last_hour = Some(deployment.inbox.clock.now() - Duration::from_secs(3600));
-    let (waiting, lately_done) =
-        (of(Status::Pending), Filter { since: last_hour, ..of(Status::Done) });
-    let (pending, done, dead, depth, paused, checkpoint, alarms) = tokio::try_join!(
-        waiting.find(deployment, usize::MAX),
-        lately_done.find(deployment, MOST_DONE_COUNTED),
-        dead_by_cause(store).err_into(),
-        deployment.dead_letters.depth().err_into(),
+    let inbox = &deployment.inbox;
+    let last_hour = Some(inbox.now() - Duration::from_secs(3600));
+    let lately_done = Filter { status: vec![Status::Done], since: last_hour, ..Filter::default() };
+    let (Overview { census, destinations, checkpoints }, done, depth, paused, alarms) = tokio::try_join!(
+        overview(inbox).err_into(),
+        lately_done.find(inbox, MOST_DONE_COUNTED).err_into(),
+        inbox.queue.depth(&QueueName::DeadLetters).err_into(),
         is_paused(deployment),
-        store.checkpoint().err_into(),
         alarms(deployment),
     )?;
 
-    let dead_count: u64 = dead.values().sum();
-    let causes: String = dead.iter().map(|(cause, count)| format!("  {cause}: {count}")).collect();
-    let oldest = pending.last();
-    let reconciled = |scan: fn(&Checkpoint) -> &Scan| match &checkpoint {
-        _ if !deployment.manifest.reconciler_enabled => "off".into(),
+    let dead = census.dead_event_count();
+    let causes: String =
+        census.dead_events.iter().map(|(cause, count)| format!("  {cause}: {count}")).collect();
+    let (oldest, checkpoint) = (census.oldest_pending.as_ref(), checkpoints.get(swipelux::SOURCE));
+    let reconciled = |scan: fn(&Checkpoint) -> &Scan| match checkpoint {
+        _ if !inbox.settings.reconciler.enabled => "off".into(),
         Some(checkpoint) => describe(scan(checkpoint)),
         None => "not yet".into(),
     };
     let or_more = if done.len() == MOST_DONE_COUNTED { " or more" } else { "" };
     let summary = facts([
         ("Processing", if paused { "PAUSED: `inbox resume` starts it" } else { "on" }.into()),
-        ("Pending", pending.len().to_string()),
+        ("Pending", census.pending_events.to_string()),
         (
             "Oldest pending",
             or_dash(oldest.map(|entry| format!("{} since {}", entry.key, time(entry.received_at)))),
         ),
-        ("Dead", format!("{dead_count}{causes}")),
+        ("Dead", format!("{dead}{causes}")),
         ("Done, of the last hour", format!("{}{or_more}", done.len())),
         ("DLQ messages", depth.to_string()),
         ("Last reconciliation", reconciled(|checkpoint| &checkpoint.recent)),
         ("Last daily audit", reconciled(|checkpoint| &checkpoint.audit)),
     ]);
+    let notes = notes(&census, &destinations);
+    let trouble = paused
+        || dead + census.dead_delivery_count() + depth > 0
+        || !notes.is_empty()
+        || alarms.values().any(|state| state == "ALARM");
     let states =
         table(["ALARM", "STATE"], alarms.iter().map(|(name, state)| [name.clone(), state.clone()]));
-    let trouble =
-        paused || dead_count > 0 || depth > 0 || alarms.values().any(|state| state == "ALARM");
+    let parts = [summary, destinations_table(&destinations), notes.join("\n"), states];
     let json = json!({
         "paused": paused,
-        "pending": pending.len(),
+        "pending": census.pending_events,
         "oldest_pending": oldest,
-        "dead": dead_count,
-        "dead_by_cause": dead,
+        "dead": dead,
+        "dead_by_cause": census.dead_events,
         "done_last_hour": done.len(),
         "dlq": depth,
+        "destinations": destinations,
+        "withheld": census.withheld,
+        "unreadable": census.unreadable,
         "reconciler": checkpoint,
         "alarms": alarms,
     });
-    Ok(Report::with_trouble(format!("{summary}\n\n{states}"), json, trouble))
+    let parts: Vec<String> = parts.into_iter().filter(|part| !part.is_empty()).collect();
+    Ok(Report::with_trouble(parts.join("\n\n"), json, trouble))
+}
+
+fn destinations_table(destinations: &BTreeMap<String, DestinationOverview>) -> String {
+    if destinations.is_empty() {
+        return "There is no destination.".into();
+    }
+    let row = |(name, each): (&String, &DestinationOverview)| {
+        let oldest = each.oldest.as_ref();
+        let oldest = oldest.map(|oldest| {
+            format!("{} of {} since {}", oldest.key.message, oldest.event, time(oldest.opened_at))
+        });
+        [
+            name.clone(),
+            each.state.to_string(),
+            each.backlog.to_string(),
+            each.dead.to_string(),
+            or_dash(oldest),
+        ]
+    };
+    table(
+        ["DESTINATION", "STATE", "BACKLOG", "DEAD", "OLDEST DELIVERY"],
+        destinations.iter().map(row),
+    )
+}
+
+/// What needs an operator, and what to run.
+fn notes(census: &Census, destinations: &BTreeMap<String, DestinationOverview>) -> Vec<String> {
+    let of_destination = |(name, each): (&String, &DestinationOverview)| match each.state {
+        State::Ok => None,
+        State::Paused => {
+            let actor = or_dash(each.paused_by.as_ref().and_then(|action| action.actor.as_ref()));
+            Some(format!("{name} was paused by {actor}. Run `inbox resume --destination {name}`."))
+        }
+        State::Failing => {
+            let since = or_dash(each.failing_since.map(time));
+            Some(format!(
+                "{name} has been failing since {since}. It gets one call at a time until it answers."
+            ))
+        }
+        State::Removed => Some(format!(
+            "{name} was removed with undelivered messages: {}. Run `inbox resend --destination NEW --from {name}`, \
+             or `inbox discard --destination {name} --reason TEXT`.",
+            each.backlog + each.dead
+        )),
+    };
+    let withheld = census.withheld.iter().take(MOST_NAMED).map(|each| {
+        let id = &each.resource;
+        format!("{id} is old, and was withheld. Run `inbox transfers release {id}` to ship it, or `inbox transfers dismiss {id}`.")
+    });
+    let unreadable = census
+        .unreadable
+        .iter()
+        .take(MOST_NAMED)
+        .map(|key| format!("The table's item {key} is unreadable."));
+    destinations.iter().filter_map(of_destination).chain(withheld).chain(unreadable).collect()
 }
 
 fn describe(scan: &Scan) -> String {

@@ -1,66 +1,136 @@
 use anyhow::{Context, Result};
-use inbox_core::{
+use inbox_admin::{history, old};
+use inbox_connectors::swipelux::{self, Swipelux, transfer};
+use inbox_model::{
+    delivery::Outcome,
     ids::{Id, ResourceKey},
-    kinds::{Kind, transfer::Transfer},
-    resource::Delivery,
-    schemes::swipelux,
+    json::Json,
+    resource::Standing,
 };
 use serde_json::{Value, json};
 
 use crate::{
     deployment::Deployment,
-    output::{Report, facts, or_dash, time},
+    output::{Consent, Report, facts, or_dash, time},
     tables::changes_table,
 };
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// The stored state, its changes, and what is still owed
+    /// The stored state, its changes, and what is still undelivered
     Show {
         id: String,
         /// Print only the stored transfer, as the provider wrote it. It may hold personal data
         #[arg(long)]
         data: bool,
     },
+    /// Send transfer.completed for an old transfer that was withheld, so that its order ships
+    Release(Withheld),
+    /// Record that a withheld transfer's order was shipped long ago, so that it never ships again
+    Dismiss(Withheld),
 }
 
-pub async fn run(deployment: &Deployment, Command::Show { id, data }: Command) -> Result<Report> {
-    let missing =
-        || format!("no state is stored for {id}: see `inbox events list --resource {id}`");
-    let key = ResourceKey::new(
+#[derive(clap::Args)]
+pub struct Withheld {
+    /// As `inbox status` lists them
+    #[arg(required = true)]
+    ids: Vec<String>,
+    #[command(flatten)]
+    consent: Consent,
+}
+
+pub async fn run(deployment: &Deployment, command: Command) -> Result<Report> {
+    match command {
+        Command::Show { id, data } => show(deployment, &id, data).await,
+        Command::Release(chosen) => decide(deployment, chosen, true).await,
+        Command::Dismiss(chosen) => decide(deployment, chosen, false).await,
+    }
+}
+
+fn missing(id: &str) -> String {
+    format!("no state is stored for {id}: see `inbox events list --resource {id}`")
+}
+
+fn key_of(id: &str) -> Result<ResourceKey> {
+    Ok(ResourceKey::new(
         swipelux::SOURCE,
-        Transfer.name(),
-        Id::new(id.trim()).with_context(missing)?,
-    );
-    let resource = deployment.inbox.store.resource(&key).await?.with_context(missing)?;
-    let current = resource.current.as_ref().with_context(missing)?;
+        transfer::KIND,
+        Id::new(id.trim()).with_context(|| missing(id))?,
+    ))
+}
+
+async fn decide(
+    deployment: &Deployment,
+    Withheld { ids, consent }: Withheld,
+    ships: bool,
+) -> Result<Report> {
+    let (inbox, names) = (&deployment.inbox, ids.join(", "));
+    let keys = ids.iter().map(|id| key_of(id)).collect::<Result<Vec<_>>>()?;
+    for key in &keys {
+        old::withheld(inbox, &Swipelux, key)
+            .await
+            .with_context(|| format!("nothing was done: {}", key.id))?;
+    }
+    let (verb, past) = if ships { ("Ship", "released") } else { ("Never ship", "dismissed") };
+    if consent.dry_run {
+        return Ok(Report::new(
+            format!("Would be {past}: {names}."),
+            json!({"matched": keys.len()}),
+        ));
+    }
+    consent.ask(&format!("{verb} {names}?"))?;
+    for key in &keys {
+        let decided = if ships {
+            old::release(inbox, &Swipelux, key).await
+        } else {
+            old::dismiss(inbox, &Swipelux, key).await
+        };
+        decided.with_context(|| format!("{} was not {past}", key.id))?;
+    }
+    Ok(Report::new(
+        format!("Transfers {past}: {}.", keys.len()),
+        json!({"matched": keys.len(), past: keys.len()}),
+    ))
+}
+
+async fn show(deployment: &Deployment, id: &str, data: bool) -> Result<Report> {
+    let key = key_of(id)?;
+    let resource =
+        deployment.inbox.stores.resources.get(&key).await?.with_context(|| missing(id))?;
+    let current = resource.current.as_ref().with_context(|| missing(id))?;
     if data {
-        return Ok(Report::Bytes(current.data.clone().into_bytes()));
+        return Ok(Report::Bytes(current.data.as_bytes().to_vec()));
     }
 
-    let owed: Vec<Value> = resource
-        .changes
+    let sent = history::of_resource(&deployment.inbox, &resource).await?;
+    let owed: Vec<Value> = sent
         .iter()
-        .flat_map(|change| change.deliveries.iter().map(move |delivery| (change, delivery)))
-        .filter(|(_, (_, delivery))| **delivery == Delivery::Owed)
-        .map(|(change, (destination, _))| json!({"change": change.id, "destination": destination}))
+        .flat_map(|each| each.outcomes.iter().map(move |outcome| (&each.header.id, outcome)))
+        .filter(|(_, (_, outcome))| **outcome == Outcome::Owed)
+        .map(|(change, (destination, _))| json!({"change": change, "destination": destination}))
         .collect();
-    let correction = Transfer::correction(current).map(|correction| correction["kind"].clone());
-    let summary = facts([
+    let correction = transfer::correction_in(Json::of(&current.data));
+    let correction =
+        correction.map(|correction| correction.get("kind").text().unwrap_or_else(|| "yes".into()));
+    let is_withheld = matches!(resource.standing, Standing::Withheld(_));
+    let mut rows = vec![
         ("Transfer", key.id.to_string()),
         ("State", or_dash(current.state.as_ref())),
-        ("Correction", or_dash(correction.as_ref().map(|kind| kind.as_str().unwrap_or("yes")))),
-        ("Updated", time(current.updated_at)),
-        ("Deliveries owed", owed.len().to_string()),
-    ]);
+        ("Correction", or_dash(correction.as_ref())),
+        ("Updated", or_dash(current.updated_at.map(time))),
+        ("Undelivered", owed.len().to_string()),
+    ];
+    let advice = "yes: it is old, and only the reconciler found it. Release or dismiss it";
+    rows.extend(is_withheld.then(|| ("Withheld", advice.to_owned())));
     let json = json!({
         "id": key.id,
         "state": current.state,
         "correction": correction,
         "updated_at": current.updated_at,
         "sequence": resource.sequence,
-        "changes": resource.changes,
+        "changes": sent,
         "owed": owed,
+        "withheld": is_withheld,
     });
-    Ok(Report::new(format!("{summary}\n\n{}", changes_table(&resource.changes)), json))
+    Ok(Report::new(format!("{}\n\n{}", facts(rows), changes_table(&sent)), json))
 }

@@ -1,0 +1,41 @@
+//! Holds deliveries back, and lets them go again.
+
+use futures::{StreamExt, TryStreamExt, stream};
+use inbox_engine::{gates, ports::StoreError, sweeper::unpark};
+use inbox_model::{
+    gate::{Gate, GateKey},
+    progress::{PARKED, Status, Verb},
+};
+
+use crate::{operator::Operator, selection::deliveries};
+
+const WOKEN_AT_ONCE: usize = 16;
+
+fn gate_of(destination: Option<&str>) -> GateKey {
+    destination.map_or(GateKey::AllDestinations, |name| GateKey::Destination(name.to_owned()))
+}
+
+/// Pauses one destination, or all of them. Calls that are under way still end.
+pub async fn pause(operator: Operator<'_>, destination: Option<&str>) -> Result<(), StoreError> {
+    let action = operator.action(Verb::Pause, None);
+    let edit = |gate: &mut Gate| gate.paused = gate.paused.take().or(Some(action.clone()));
+    gates::update(operator.inbox, &gate_of(destination), None, edit).await
+}
+
+/// Undoes that pause, and stops probing a destination that was down. Returns how many deliveries
+/// it woke. The sweeper wakes any that the index does not show yet.
+pub async fn resume(
+    operator: Operator<'_>,
+    destination: Option<&str>,
+) -> Result<usize, StoreError> {
+    let inbox = operator.inbox;
+    let edit = |gate: &mut Gate| *gate = Gate { paused: None, ..gate.recovered() };
+    gates::update(inbox, &gate_of(destination), None, edit).await?;
+
+    let mut parked = deliveries(inbox, &[Status::Pending], destination).await?;
+    parked
+        .retain(|each| each.at == PARKED && inbox.settings.has_destination(&each.key.destination));
+    let woken = stream::iter(&parked).map(|each| unpark(inbox, each)).buffered(WOKEN_AT_ONCE);
+    woken.try_collect::<()>().await?;
+    Ok(parked.len())
+}

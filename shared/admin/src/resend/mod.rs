@@ -1,0 +1,7 @@
+//! Sends stored messages to a destination, whether or not it has had them.
+
+mod apply;
+mod plan;
+
+pub use apply::{apply, wake};
+pub use plan::{Chosen, Line, Plan, Planned, Request, plan};
