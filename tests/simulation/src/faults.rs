@@ -1,29 +1,116 @@
-//! The table and the queue as AWS may serve them: slow, failing before or after the effect,
+//! The table and the queues as AWS may serve them: slow, failing before or after the effect,
 //! repeating a write, landing one late, and with an index that is behind.
 
-use std::{
-    collections::BTreeMap,
-    sync::{Arc, Mutex},
-    time::Duration,
-};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
-use inbox_core::{
-    event::{Entry, Event, Progress, Status},
-    ids::{EventKey, Id, ResourceKey},
-    ports::{Listing, Page, Queue, Received, Store, Unavailable},
-    reconciler::Checkpoint,
-    resource::{Claim, Lease, Resource},
+use inbox_engine::ports::{
+    Events, Found, Index, Listing, Page, Queue, QueueName, Reader, Received, Records, Snapshots,
+    Store, StoreError, Unavailable,
+};
+use inbox_memory::Kept;
+use inbox_model::{
+    checkpoint::Checkpoint,
+    delivery::Delivery,
+    event::Event,
+    gate::Gate,
+    ids::{Id, WorkKey},
+    index::{Entry, WithheldEntry},
+    message::StoredMessage,
+    progress::Status,
+    resource::Resource,
 };
 use jiff::Timestamp;
+use parking_lot::Mutex;
 
-use crate::world::{World, lock};
+use crate::{checker::Checker, world::World};
 
 type Answer<T> = Result<T, Unavailable>;
 
 pub struct FaultyAws {
-    pub world: Arc<World>,
+    world: Arc<World>,
     last_listed: Mutex<BTreeMap<(Status, u8), Vec<Entry>>>,
+}
+
+/// A record whose writes are traced, and shown to the checker.
+trait Watched: Kept {
+    fn describe(&self) -> String;
+
+    fn show(&self, _: &mut Checker) {}
+}
+
+impl Watched for Event {
+    fn describe(&self) -> String {
+        let (progress, read) = (&self.progress, if self.is_read { "read" } else { "unread" });
+        let claimed = progress.claim.map_or("", |_| ", claimed");
+        format!(
+            "{} {}, {read}{claimed}, {:?}, {:?}",
+            self.key, progress.status, progress.cause, self.messages
+        )
+    }
+
+    fn show(&self, checker: &mut Checker) {
+        checker.event_written(self);
+    }
+}
+
+impl Watched for Resource {
+    fn describe(&self) -> String {
+        let open: Vec<&Id> = self.open_changes().collect();
+        format!(
+            "{} at sequence {}, {:?}, {:?}, open {open:?}",
+            self.key.label(),
+            self.sequence,
+            self.current,
+            self.reads.doubt
+        )
+    }
+
+    fn show(&self, checker: &mut Checker) {
+        checker.resource_written(self);
+    }
+}
+
+impl Watched for StoredMessage {
+    fn describe(&self) -> String {
+        format!(
+            "{} of {} for {:?}, finished: {}",
+            self.id(),
+            self.resource.label(),
+            self.destinations,
+            self.is_finished()
+        )
+    }
+
+    fn show(&self, checker: &mut Checker) {
+        checker.message_written(self);
+    }
+}
+
+impl Watched for Delivery {
+    fn describe(&self) -> String {
+        let claimed = self.progress.claim.map_or("", |_| ", claimed");
+        format!(
+            "{} {}{claimed} after {} attempts",
+            self.key, self.progress.status, self.progress.attempts
+        )
+    }
+
+    fn show(&self, checker: &mut Checker) {
+        checker.delivery_written(self);
+    }
+}
+
+impl Watched for Gate {
+    fn describe(&self) -> String {
+        format!("{:?}, paused: {}, {:?}", self.key, self.paused.is_some(), self.outage)
+    }
+}
+
+impl Watched for Checkpoint {
+    fn describe(&self) -> String {
+        format!("the checkpoint at {}", self.recent.covered_until)
+    }
 }
 
 impl FaultyAws {
@@ -31,192 +118,179 @@ impl FaultyAws {
         Self { world: world.clone(), last_listed: Mutex::default() }
     }
 
-    async fn call<T, F: Future<Output = Answer<T>>>(
+    async fn call<T, E: From<Unavailable>, F: Future<Output = Result<T, E>>>(
         &self,
         name: &str,
         effect: impl Fn() -> F,
-    ) -> Answer<T> {
-        let world = &self.world;
-        // Reads of the index grow with the time that passes, not with the events.
-        world.count(|totals| totals.calls += u64::from(name != "list"));
-        world.latency().await;
-        if world.fault(1, || format!("{name} fails before it takes effect")) {
-            return Err(Unavailable("injected".into()));
+    ) -> Result<T, E> {
+        let (world, injected) = (&self.world, || Unavailable("injected".into()).into());
+        // The time is spent before the effect or after it. One wait halves the cost of a run.
+        let waits_first = world.up_to(Duration::from_millis(2)) == Duration::from_millis(1);
+        world.count(|totals| totals.aws_calls += u64::from(name != "list"));
+        if waits_first {
+            world.latency().await;
         }
-        let mut answer = effect().await;
-        world.latency().await;
-        if world.fault(1, || format!("{name} takes effect, and the SDK sends it again")) {
-            answer = effect().await;
-        }
-        if world.fault(1, || format!("{name} fails after it takes effect")) {
-            return Err(Unavailable("injected".into()));
+        let answer = if world.fault(1, || format!("{name} fails before it takes effect")) {
+            Err(injected())
+        } else {
+            let mut answer = effect().await;
+            if world.fault(1, || format!("{name} takes effect, and the SDK sends it again")) {
+                world.latency().await;
+                answer = effect().await;
+            }
+            let is_lost = world.fault(1, || format!("{name} fails after it takes effect"));
+            if is_lost { Err(injected()) } else { answer }
+        };
+        if !waits_first {
+            world.latency().await;
         }
         answer
     }
+
+    async fn write<T: Watched>(&self, record: &T) -> Answer<bool> {
+        let world = &self.world;
+        if world.fault(1, || format!("a write times out, and lands later: {}", record.describe())) {
+            let (world, record) = (world.clone(), record.clone());
+            tokio::spawn(async move {
+                tokio::time::sleep(world.up_to(Duration::from_secs(90))).await;
+                save(&world, &record)
+            });
+            return Err(Unavailable("injected".into()));
+        }
+        self.call("a write", || async { Ok(save(world, record)) }).await
+    }
 }
 
-async fn save(world: &World, resource: &Resource) -> Answer<bool> {
-    let saved = world.store.save_if_leased(resource).await?;
-    world.note(|| {
-        format!(
-            "save {} at sequence {}, {:?}: {saved}",
-            resource.key.label(),
-            resource.sequence,
-            resource.current
-        )
-    });
-    if saved {
-        world.check().saved(resource);
+fn save<T: Watched>(world: &World, record: &T) -> bool {
+    let revision = world.store.revision_of::<T>(record.key());
+    let saved = world.store.put_if_next(record);
+    world.note(|| format!("{} {}", if saved { "wrote" } else { "REFUSED" }, record.describe()));
+    // The repeat of a write that landed changes nothing.
+    if saved && revision != Some(record.revision()) {
+        record.show(&mut world.check());
     }
-    Ok(saved)
+    saved
+}
+
+impl Store for FaultyAws {}
+
+#[async_trait]
+impl<T: Watched> Reader<T> for FaultyAws {
+    async fn read(&self, keys: &[T::Key]) -> Answer<Vec<Found<T>>> {
+        self.call("a read", || Reader::<T>::read(&self.world.store, keys)).await
+    }
 }
 
 #[async_trait]
-impl Store for FaultyAws {
-    async fn insert_event_if_new(&self, event: &Event) -> Answer<Option<Event>> {
-        self.call("insert", || self.world.store.insert_event_if_new(event)).await
+impl<T: Watched> Records<T> for FaultyAws {
+    async fn save_if_next(&self, record: &T) -> Answer<bool> {
+        self.write(record).await
+    }
+}
+
+#[async_trait]
+impl Events for FaultyAws {
+    async fn insert_if_new(&self, event: &Event) -> Result<Option<Event>, StoreError> {
+        let insert = || async {
+            let existing = self.world.store.insert_if_new(event).await?;
+            if existing.is_none() {
+                event.show(&mut self.world.check());
+            }
+            Ok(existing)
+        };
+        self.call("an insert", insert).await
     }
 
-    async fn events(&self, keys: &[EventKey]) -> Answer<Vec<Event>> {
-        self.call("read events", || self.world.store.events(keys)).await
-    }
-
-    async fn body(&self, event: &Event) -> Answer<Vec<u8>> {
+    async fn body(&self, event: &Event) -> Result<Arc<[u8]>, StoreError> {
         self.world.store.body(event).await
     }
 
-    async fn set_progress_if_unchanged(&self, event: &Event, next: &Progress) -> Answer<bool> {
-        let world = &*self.world;
-        self.call("set progress", move || async move {
-            let set = world.store.set_progress_if_unchanged(event, next).await?;
-            world.note(|| {
-                format!(
-                    "{} is {} after {} attempts, {:?}: {set}",
-                    event.key,
-                    next.status,
-                    next.attempts,
-                    next.cause()
-                )
-            });
-            if set {
-                world.check().progressed(&event.key, next);
-            }
-            Ok(set)
-        })
-        .await
+    async fn replace_if_unchanged(&self, read: &Event, next: &Event) -> Answer<bool> {
+        assert_eq!(read.progress.revision + 1, next.progress.revision);
+        self.save_if_next(next).await
+    }
+}
+
+#[async_trait]
+impl Snapshots for FaultyAws {
+    async fn snapshot(&self, message: &Id) -> Result<Option<String>, StoreError> {
+        self.call("a read", || self.world.store.snapshot(message)).await
     }
 
-    async fn move_wake_if_unchanged(
-        &self,
-        key: &EventKey,
-        from: Timestamp,
-        to: Timestamp,
-    ) -> Answer<bool> {
-        self.call("move wake", || self.world.store.move_wake_if_unchanged(key, from, to)).await
+    async fn delete_snapshot(&self, message: &Id) -> Answer<()> {
+        self.call("a delete", || self.world.store.delete_snapshot(message)).await
     }
+}
 
+#[async_trait]
+impl Index for FaultyAws {
     async fn list(&self, listing: &Listing, cursor: Option<&str>) -> Answer<Page<Entry>> {
-        let shard = (listing.status, listing.shard);
-        let last = lock(&self.last_listed).get(&shard).cloned().unwrap_or_default();
-        let page = self.world.store.list(listing, cursor).await?;
+        let (store, shard) = (&self.world.store, (listing.status, listing.shard));
+        let last = self.last_listed.lock().remove(&shard).unwrap_or_default();
         // Most shards are empty, and nothing can go wrong with those that matters.
-        if page.items.is_empty() && last.is_empty() {
-            return Ok(page);
+        if last.is_empty() && store.is_empty(listing) {
+            return Ok(Page { items: Vec::new(), next: None });
         }
         if self.world.fault(4, || "the index is behind".into()) {
             return Ok(Page { items: last, next: None });
         }
-        lock(&self.last_listed).insert(shard, page.items);
-        self.call("list", || self.world.store.list(listing, cursor)).await
-    }
-
-    async fn lease_if_free(
-        &self,
-        key: &ResourceKey,
-        lease: Lease,
-        now: Timestamp,
-        claims: &[Claim],
-    ) -> Answer<Option<Resource>> {
-        let taken =
-            self.call("lease", || self.world.store.lease_if_free(key, lease, now, claims)).await?;
-        self.world.note(|| format!("lease {}: {}", key.label(), taken.is_some()));
-        Ok(taken)
-    }
-
-    async fn save_if_leased(&self, resource: &Resource) -> Answer<bool> {
-        if self
-            .world
-            .fault(1, || format!("a save of {} times out, and lands later", resource.key.label()))
-        {
-            let (world, resource) = (self.world.clone(), resource.clone());
-            tokio::spawn(async move {
-                tokio::time::sleep(world.up_to(Duration::from_secs(90))).await;
-                save(&world, &resource).await
-            });
-            return Err(Unavailable("injected".into()));
+        let page = self.call("list", || store.list(listing, cursor)).await?;
+        if !self.world.script.is_calm() {
+            self.last_listed.lock().insert(shard, page.items.clone());
         }
-        self.call("save", || save(&self.world, resource)).await
+        Ok(page)
     }
 
-    async fn resources(&self, keys: &[ResourceKey]) -> Answer<Vec<Resource>> {
-        self.call("read resources", || self.world.store.resources(keys)).await
+    async fn withheld(&self) -> Answer<Vec<WithheldEntry>> {
+        self.world.store.withheld().await
     }
 
-    async fn put_snapshot(&self, change: &Id, data: &str) -> Answer<()> {
-        self.call("put snapshot", || self.world.store.put_snapshot(change, data)).await
-    }
-
-    async fn snapshot(&self, change: &Id) -> Answer<Option<String>> {
-        self.call("read snapshot", || self.world.store.snapshot(change)).await
-    }
-
-    async fn delete_snapshot(&self, change: &Id) -> Answer<()> {
-        self.call("delete snapshot", || self.world.store.delete_snapshot(change)).await
-    }
-
-    async fn checkpoint(&self) -> Answer<Option<Checkpoint>> {
-        self.call("read checkpoint", || self.world.store.checkpoint()).await
-    }
-
-    async fn save_checkpoint_if_next(&self, checkpoint: &Checkpoint) -> Answer<bool> {
-        self.call("save checkpoint", || self.world.store.save_checkpoint_if_next(checkpoint)).await
+    async fn move_wake_if_pending(
+        &self,
+        work: &WorkKey,
+        from: Option<Timestamp>,
+        to: Timestamp,
+    ) -> Answer<bool> {
+        self.world.note(|| format!("the wake of {work} moves to {to}"));
+        self.call("a move", || self.world.store.move_wake_if_pending(work, from, to)).await
     }
 }
 
 #[async_trait]
 impl Queue for FaultyAws {
-    async fn send(&self, body: String) -> Answer<()> {
-        let (world, body) = (&*self.world, &body);
+    async fn send(&self, to: &QueueName, body: String, seconds: u32) -> Answer<()> {
+        let (world, body) = (&self.world, &body);
         world.count(|totals| totals.queue_messages += 1);
-        self.call("enqueue", move || async move {
+        world.note(|| format!("enqueue {body} in {seconds} s"));
+        self.call("an enqueue", move || async move {
             if world.fault(1, || format!("the message {body} is lost")) {
                 return Ok(());
             }
             if world.fault(2, || format!("the message {body} is also delivered late")) {
-                let (world, body) = (self.world.clone(), body.clone());
-                tokio::spawn(async move {
-                    tokio::time::sleep(world.up_to(Duration::from_secs(200))).await;
-                    world.queue_changed.notify_waiters();
-                    world.queue.send(body).await
-                });
+                let late = world.up_to(Duration::from_secs(200)).as_secs() as u32;
+                world.queue.send(to, body.clone(), late).await?;
             }
-            world.queue_changed.notify_waiters();
-            world.queue.send(body.clone()).await
+            world.ring(to);
+            world.queue.send(to, body.clone(), seconds).await
         })
         .await
     }
 
-    async fn hide(&self, receipt: &str, seconds: u32) -> Answer<()> {
-        let hidden = self.call("hide", || self.world.queue.hide(receipt, seconds)).await;
-        self.world.queue_changed.notify_waiters();
+    async fn hide(&self, message: &Received, seconds: u32) -> Answer<()> {
+        let hidden = self.call("a hide", || self.world.queue.hide(message, seconds)).await;
+        self.world.ring(&message.queue);
         hidden
     }
 
-    async fn receive(&self, seconds: u32) -> Answer<Vec<Received>> {
-        self.call("receive", || self.world.queue.receive(seconds)).await
+    async fn receive(&self, from: &QueueName, seconds: u32) -> Answer<Vec<Received>> {
+        self.call("a receive", || self.world.queue.receive(from, seconds)).await
     }
 
-    async fn delete(&self, receipt: &str) -> Answer<()> {
-        self.call("delete", || self.world.queue.delete(receipt)).await
+    async fn delete(&self, message: &Received) -> Answer<()> {
+        self.call("a delete", || self.world.queue.delete(message)).await
+    }
+
+    async fn depth(&self, of: &QueueName) -> Answer<u64> {
+        self.world.queue.depth(of).await
     }
 }

@@ -1,47 +1,26 @@
 //! The production ingress, processor, sweeper and reconciler, under faults drawn from one seed.
 //!
-//! `story` invents what happens at the provider. `faults` stands between the product and its
-//! adapters. `actors` plays Lambda, the sender and the operator. `checker` watches, and knows
-//! only the promises. Time is tokio's, paused, on one thread, so a seed replays exactly.
+//! `scenario` invents what happens at the provider, and `script` what goes wrong and what the
+//! operator does. `faults` stands between the product and its adapters. `actors` plays Lambda and
+//! the sender, and `operator` the person on call. `checker` watches, and knows only the promises.
+//! Time is tokio's, paused, on one thread, so a seed replays exactly.
 
 mod actors;
 mod checker;
+mod deployment;
 mod faults;
+mod operator;
 mod outside;
-mod story;
+mod scenario;
+mod script;
+mod totals;
 mod world;
 
-use std::{ops::AddAssign, sync::Arc};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
+pub use totals::Totals;
 use world::World;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Totals {
-    pub seeds: u64,
-    pub deliveries: u64,
-    pub events: u64,
-    pub changes: u64,
-    pub faults: u64,
-    pub replayed: u64,
-    pub queue_messages: u64,
-    pub calls: u64,
-    /// Messages that a destination took a second time, under the same id.
-    pub repeats: u64,
-}
-
-impl AddAssign for Totals {
-    fn add_assign(&mut self, other: Self) {
-        self.seeds += other.seeds;
-        self.deliveries += other.deliveries;
-        self.events += other.events;
-        self.changes += other.changes;
-        self.faults += other.faults;
-        self.replayed += other.replayed;
-        self.queue_messages += other.queue_messages;
-        self.calls += other.calls;
-        self.repeats += other.repeats;
-    }
-}
 
 pub struct Outcome {
     pub totals: Totals,
@@ -54,11 +33,13 @@ pub struct Outcome {
 pub fn run(seed: u64, with_trace: bool) -> Outcome {
     let runtime =
         tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build();
-    runtime.expect("a runtime with no I/O").block_on(async {
+    let play = async {
         let world = Arc::new(World::new(seed, with_trace));
-        actors::play(&world).await;
-        world.outcome()
-    })
+        operator::oversee(&actors::start(&world)).await;
+        let breach = world.check().breach();
+        Outcome { totals: world.totals(), breach, trace: world.trace() }
+    };
+    tokio::task::LocalSet::new().block_on(&runtime.expect("a runtime with no I/O"), play)
 }
 
 /// Runs seeds on every core until they run out or one breaks a promise, which is then replayed
@@ -67,15 +48,15 @@ pub fn run_all(
     seeds: impl Iterator<Item = u64> + Send,
     each: impl Fn(&Totals) + Sync,
 ) -> Result<Totals, String> {
-    let seeds = std::sync::Mutex::new(Some(seeds));
+    let seeds = Mutex::new(Some(seeds));
     let work = || {
         let mut totals = Totals::default();
         loop {
-            let next = world::lock(&seeds).as_mut().and_then(Iterator::next);
+            let next = seeds.lock().as_mut().and_then(Iterator::next);
             let Some(seed) = next else { return Ok(totals) };
             let outcome = run(seed, false);
             if outcome.breach.is_some() {
-                world::lock(&seeds).take();
+                seeds.lock().take();
                 return Err(report(seed));
             }
             each(&outcome.totals);

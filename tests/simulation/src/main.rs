@@ -7,16 +7,19 @@ use indicatif::ProgressBar;
 
 #[derive(Parser)]
 struct Arguments {
-    /// Run seeds from 0 until this many events have been stored
-    #[arg(long, default_value_t = 1_000_000)]
+    /// Run seeds until this many events have been stored
+    #[arg(long, default_value_t = 10_000_000)]
     events: u64,
+    /// Where the seeds begin
+    #[arg(long, default_value_t = 0)]
+    first_seed: u64,
     /// Run only this seed, and print its trace
     #[arg(long)]
     seed: Option<u64>,
 }
 
 fn main() -> ExitCode {
-    let Arguments { events, seed } = Arguments::parse();
+    let Arguments { events, first_seed, seed } = Arguments::parse();
     let began = Instant::now();
     let result = if let Some(seed) = seed {
         let outcome = simulation::run(seed, true);
@@ -24,7 +27,7 @@ fn main() -> ExitCode {
         outcome.breach.map_or(Ok(outcome.totals), Err)
     } else {
         let bar = ProgressBar::new(events);
-        let seeds = (0..).take_while(|_| bar.position() < events);
+        let seeds = (first_seed..).take_while(|_| bar.position() < events);
         simulation::run_all(seeds, |totals| bar.inc(totals.events))
     };
     match result {

@@ -1,0 +1,112 @@
+//! Promise 7: limits and pauses hold, and trouble stays where it is.
+
+use std::time::Duration;
+
+use inbox_model::{ids::ResourceKey, time::elapsed};
+use jiff::Timestamp;
+
+use super::ledger::{Checker, require};
+use crate::script::{Deed, PICKY, PICKY_CONCURRENCY, PICKY_RATE, STEADY, TIMEOUT};
+
+/// docs/destinations.md promises this of a pause.
+const A_PAUSE_TAKES: Duration = Duration::from_secs(5);
+
+/// docs/destinations.md allows a stalled worker's call to start this late.
+const A_CALL_MAY_BE_LATE: Duration = Duration::from_secs(2);
+
+/// Between a worker's look at an account's record and its call come a few calls to the table.
+const IN_FLIGHT: Duration = Duration::from_millis(500);
+
+/// With no fault, a message's way is some twenty calls of at most 30 ms, and as many again for each
+/// of a resource's messages that are ahead of it. The shortest trouble of another destination, 9
+/// seconds, is well beyond that.
+const A_HEALTHY_DELIVERY_TAKES: Duration = Duration::from_secs(5);
+
+impl Checker {
+    pub fn paused(&mut self, destination: Option<&'static str>) {
+        self.totals.pauses += 1;
+        self.pause = Some((destination, self.now()));
+    }
+
+    pub fn resumed(&mut self) {
+        self.pause = None;
+    }
+
+    pub(super) fn call_began(&mut self, destination: &'static str) {
+        let (now, is_calm) = (self.now(), self.script.is_calm());
+        self.totals.destination_calls += 1;
+        let is_paused = self.pause.is_some_and(|(which, since)| {
+            which.is_none_or(|name| name == destination) && elapsed(since, now) > A_PAUSE_TAKES
+        });
+        require!(self, !is_paused, "7: {destination} is called while it is paused");
+        if destination != PICKY {
+            return;
+        }
+        let calls = self.calls.entry(destination).or_default();
+        calls.starts.push(now);
+        // A frozen worker's call ends by itself, at the other side.
+        calls.under_way.retain(|began| elapsed(*began, now) <= TIMEOUT);
+        calls.under_way.push(now);
+        let at_once = calls.under_way.len();
+        let slack = if is_calm { Duration::from_millis(2) } else { A_CALL_MAY_BE_LATE };
+        let mut earlier = calls.starts.iter().rev().zip(0_u32..).take(12);
+        let keeps_pace = earlier.all(|(start, since)| {
+            (elapsed(*start, now) + slack) * PICKY_RATE >= Duration::from_secs(since.into())
+        });
+        require!(
+            self,
+            at_once <= PICKY_CONCURRENCY,
+            "7: {destination} has {at_once} calls at once"
+        );
+        require!(self, keeps_pace, "7: {destination} is called faster than its limit");
+    }
+
+    pub fn call_ended(&mut self, destination: &'static str, began: Timestamp, is_answered: bool) {
+        let under_way = &mut self.calls.entry(destination).or_default().under_way;
+        if let Some(place) = under_way.iter().position(|each| *each == began) {
+            under_way.remove(place);
+        }
+        let had_its_time =
+            is_answered || !self.script.is_calm() || elapsed(began, self.now()) >= TIMEOUT;
+        require!(self, had_its_time, "7: a call to {destination} was cut short");
+    }
+
+    /// Whatever another destination does, `steady` gets each message at once.
+    pub(super) fn require_prompt(&mut self, destination: &str, id: &str) {
+        let is_held_itself = |deed: &Deed| matches!(deed, Deed::Pause(None, _));
+        if destination != STEADY
+            || !self.script.is_calm()
+            || self.script.deeds.iter().any(|(_, deed)| is_held_itself(deed))
+        {
+            return;
+        }
+        // An event that is passed on waits for no provider, so its time runs from its arrival.
+        let arrived =
+            self.passed_on.iter().find(|(_, message)| *message == id).and_then(|(event, _)| {
+                self.acknowledged
+                    .get(&self.scenario.webhooks.iter().position(|webhook| webhook.id == *event)?)
+            });
+        let took = elapsed(arrived.copied().unwrap_or(self.told[id].recorded_at), self.now());
+        require!(self, took <= A_HEALTHY_DELIVERY_TAKES, "7: {id} took {took:?} to reach {STEADY}");
+    }
+
+    pub fn provider_asked_to_wait(&mut self, wait: Duration) {
+        self.waits.push((self.now(), self.now() + wait));
+    }
+
+    /// `key` is `None` for a page of the list.
+    pub fn provider_called(&mut self, key: Option<&ResourceKey>) {
+        self.totals.provider_calls += u64::from(key.is_some());
+        if !self.script.is_calm() {
+            return;
+        }
+        let now = self.now();
+        let is_unwelcome =
+            self.waits.iter().any(|(asked, until)| *asked + IN_FLIGHT < now && now < *until);
+        require!(self, !is_unwelcome, "7: the provider is called inside its Retry-After");
+        if let Some(position) = key.and_then(|key| self.position_of(key)) {
+            let has_a_reason = !self.watched[position].unread_events.is_empty();
+            require!(self, has_a_reason, "7: the provider is called for the sake of a delivery");
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! The production code as one apply of Terraform sets it up, and the applies of one run.
+
+use std::{
+    cell::{Cell, RefCell},
+    rc::Rc,
+    sync::Arc,
+    time::Duration,
+};
+
+use inbox_engine::{
+    inbox::Inbox,
+    ports::{QueueName, Stores, Transport},
+    processor::{Account, Processor},
+};
+use inbox_memory::{FakeClock, settings};
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use crate::{
+    faults::FaultyAws,
+    outside::{Api, App},
+    scenario::STORM,
+    script::{HOUR, settings_of},
+    world::{MAX_RECEIVES, World},
+};
+
+/// The module's is a day. A shorter one only spares the simulation idle time.
+pub const AUDIT_INTERVAL: Duration = HOUR;
+
+/// For this long after an apply, workers with the old settings run beside the new.
+const OVERLAP: Duration = Duration::from_secs(20);
+
+pub struct Deployment {
+    pub world: Arc<World>,
+    aws: Arc<FaultyAws>,
+    /// The processor of the latest apply, then that of the one before.
+    processors: RefCell<[Rc<Processor>; 2]>,
+    applied_at: Cell<Timestamp>,
+    /// The schedules keep their pace until then, and afterwards slow down to spare idle time.
+    pub busy_until: Cell<Timestamp>,
+}
+
+impl Deployment {
+    pub fn new(world: &Arc<World>) -> Self {
+        let aws = Arc::new(FaultyAws::new(world));
+        let first = Rc::new(processor(world, &aws, &world.script.destinations));
+        Self {
+            processors: RefCell::new([first.clone(), first]),
+            applied_at: Cell::new(FakeClock::START),
+            busy_until: Cell::new(FakeClock::START + STORM),
+            world: world.clone(),
+            aws,
+        }
+    }
+
+    pub fn latest(&self) -> Rc<Processor> {
+        self.processors.borrow()[0].clone()
+    }
+
+    /// The one that Lambda picks for an invocation.
+    pub fn any(&self) -> Rc<Processor> {
+        let world = &self.world;
+        let is_old =
+            world.now() < self.applied_at.get() + OVERLAP && world.up_to(OVERLAP) < OVERLAP / 2;
+        self.processors.borrow()[usize::from(is_old)].clone()
+    }
+
+    pub fn has_queue(&self, queue: &QueueName) -> bool {
+        let QueueName::Destination(name) = queue else { return true };
+        self.latest().inbox.settings.has_destination(name)
+    }
+
+    pub fn apply(&self, destinations: &[&'static str]) {
+        let world = &self.world;
+        let next = [Rc::new(processor(world, &self.aws, destinations)), self.latest()];
+        self.processors.replace(next);
+        self.applied_at.set(world.now());
+        world.count(|totals| totals.changes_of_settings += 1);
+        for queue in world.bells.keys() {
+            if !self.has_queue(queue) {
+                world.queue.purge(queue);
+            }
+            world.ring(queue);
+        }
+    }
+}
+
+fn processor(world: &Arc<World>, aws: &Arc<FaultyAws>, destinations: &[&'static str]) -> Processor {
+    let mut settings = settings::with(json!({
+        "max_receives": MAX_RECEIVES,
+        "sources": {"swipelux": {"scheme": "swipelux"}, "stripe": {"scheme": "stripe"}},
+        "destinations": destinations.iter().map(|name| (*name, settings_of(name))).collect::<Value>(),
+    }));
+    settings.reconciler.audit_interval = AUDIT_INTERVAL;
+    let app = |&name: &&'static str| {
+        (name.to_owned(), Arc::new(App { world: world.clone(), name }) as Arc<dyn Transport>)
+    };
+    Processor {
+        sources: inbox_connectors::sources(&settings).expect("two known schemes"),
+        accounts: [(
+            "swipelux".into(),
+            Account::new(Arc::new(Api(world.clone())), settings.provider_calls),
+        )]
+        .into(),
+        transports: destinations.iter().map(app).collect(),
+        inbox: Inbox {
+            stores: Stores::of(aws.clone()),
+            queue: aws.clone(),
+            clock: world.clock.clone(),
+            settings: Arc::new(settings),
+        },
+    }
+}
