@@ -3,16 +3,11 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 use aws_credential_types::Credentials;
 use axum::{Router, routing::post};
 use http::StatusCode;
-use inbox_core::{
-    ids::{Id, ResourceKey},
-    message::Message,
-    ports::{Clock, SystemClock},
-    resource::Resource,
-    rules::change::record_event,
-    secrets::Secrets,
-};
 use inbox_destinations::{Tools, build};
-use inbox_memory::MemoryVault;
+use inbox_engine::{ports::SystemClock, secrets::Secrets};
+use inbox_memory::{MemoryVault, conformance::samples, settings::document};
+use inbox_model::{delivery::Reply, message::Message};
+use inbox_settings::Settings;
 use serde_json::{Value, json, value::RawValue};
 use stand_ins::serve;
 use tokio::net::TcpListener;
@@ -36,13 +31,25 @@ fn tools(aws_url: &str) -> Tools {
 }
 
 /// Builds the destination `app`, and sends it one message.
+async fn send(fields: Value, aws_url: &str) -> Result<Reply, String> {
+    let document = document(json!({"destinations": {"app": fields}})).to_string();
+    let built = Settings::parse(&document).and_then(|settings| build(&settings, &tools(aws_url)));
+    let stored = samples::message("chg_1");
+    let message = Message::new(&stored.resource, &stored.header, RawValue::NULL.to_owned());
+    Ok(built.map_err(|error| error.to_string())?["app"].send(&message).await)
+}
+
 async fn deliver(fields: Value, aws_url: &str) -> Result<(), String> {
-    let entries = serde_json::from_value(json!({"app": fields})).unwrap();
-    let built = build(entries, &tools(aws_url)).map_err(|error| error.to_string())?;
-    let mut resource = Resource::new(ResourceKey::new("stripe", "event", Id::new("1").unwrap()));
-    record_event(&mut resource, "ping", &built, SystemClock.now());
-    let message = Message::new(&resource.key, &resource.changes[0], RawValue::NULL.to_owned());
-    built[0].effect.perform(&message).await.map_err(|error| error.detail)
+    send(fields, aws_url).await?.error.map_or(Ok(()), Err)
+}
+
+#[tokio::test]
+async fn the_status_and_the_first_2_kb_of_an_answer_are_kept_and_the_error_quotes_none() {
+    let refuse = async || (StatusCode::CONFLICT, "x".to_owned() + &"é".repeat(1_000_000));
+    let url = serve(Router::new().route("/", post(refuse))).await.unwrap();
+    let reply = send(json!({"type": "http", "url": url}), &url).await.unwrap();
+    assert_eq!((reply.status, reply.error.as_deref()), (Some(409), Some("HTTP 409")));
+    assert_eq!(reply.answer, Some("x".to_owned() + &"é".repeat(1023)));
 }
 
 #[tokio::test]
@@ -60,7 +67,7 @@ async fn a_mistake_is_refused_at_start_up_with_its_field() {
         (json!({"type": "sns", "bus_arn": "arn"}), "bus_arn"),
     ] {
         let error = deliver(fields, &url).await.unwrap_err();
-        assert!(error.starts_with("destinations.app: ") && error.contains(named), "{error}");
+        assert!(error.starts_with("destinations.app") && error.contains(named), "{error}");
     }
 }
 

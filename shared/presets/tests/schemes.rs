@@ -1,16 +1,37 @@
+use std::collections::BTreeMap;
+
 use base64::{Engine, prelude::BASE64_STANDARD};
 use http::{HeaderMap, HeaderValue};
-use inbox_core::{
-    schemes::{BadKey, Outgoing, Refusal, Scheme, Sources, keys, svix::Svix},
-    subject::Payload,
-};
-use proptest::prelude::*;
+use inbox_model::json::{Json, text_in};
+use inbox_presets::{BadKey, Outgoing, Refusal, Scheme, keys, scheme_of, svix::Svix};
+use inbox_settings::SourceSettings;
+use jiff::Timestamp;
+use proptest::{prelude::*, test_runner::RngSeed};
 use serde_json::{Value, json};
 
-use crate::{
-    rig::{SECRET, at, headers, sources, svix_headers},
-    seeded,
-};
+const SECRET: &str = "whsec_MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw";
+
+type Sources = BTreeMap<String, Box<dyn Scheme>>;
+
+fn sources(entries: Value) -> Sources {
+    let entries: BTreeMap<String, SourceSettings> = serde_json::from_value(entries).unwrap();
+    entries.into_iter().map(|(name, source)| (name, scheme_of(&source).unwrap())).collect()
+}
+
+fn at(seconds: i64) -> Timestamp {
+    Timestamp::from_second(1_800_000_000 + seconds).unwrap()
+}
+
+fn headers<N: AsRef<str>, V: AsRef<str>>(pairs: impl IntoIterator<Item = (N, V)>) -> HeaderMap {
+    let header =
+        |(name, value): (N, V)| (name.as_ref().parse().unwrap(), value.as_ref().parse().unwrap());
+    pairs.into_iter().map(header).collect()
+}
+
+fn svix_headers(secret: &str, id: &str, at: i64, body: &[u8]) -> HeaderMap {
+    let signature = svix::webhooks::Webhook::new(secret).unwrap().sign(id, at, body).unwrap();
+    headers([("svix-id", id), ("svix-timestamp", &at.to_string()), ("svix-signature", &signature)])
+}
 
 fn verify(
     scheme: &dyn Scheme,
@@ -38,12 +59,12 @@ fn every_scheme() -> Sources {
 }
 
 fn signed(scheme: &dyn Scheme, seconds: i64, body: &[u8]) -> HeaderMap {
-    let delivery = Outgoing { id: "msg_1", event_type: "order.paid", at: at(seconds), body };
-    headers(scheme.sign(&keys(scheme, &SECRET.into()).unwrap(), &delivery))
+    let webhook = Outgoing { id: "msg_1", event_type: "order.paid", at: at(seconds), body };
+    headers(scheme.sign(&keys(scheme, &SECRET.into()).unwrap(), &webhook))
 }
 
 proptest! {
-    #![proptest_config(seeded())]
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
     fn signatures_agree_with_the_svix_crate(
@@ -55,8 +76,8 @@ proptest! {
     ) {
         let secret = format!("whsec_{}", BASE64_STANDARD.encode(key));
         let theirs = svix_headers(&secret, &id, at(offset).as_second(), body.as_bytes());
-        let delivery = Outgoing { id: &id, event_type: "", at: at(offset), body: body.as_bytes() };
-        prop_assert_eq!(&headers(Svix {}.sign(&keys(&Svix {}, &secret.as_str().into()).unwrap(), &delivery)), &theirs);
+        let webhook = Outgoing { id: &id, event_type: "", at: at(offset), body: body.as_bytes() };
+        prop_assert_eq!(&headers(Svix {}.sign(&keys(&Svix {}, &secret.as_str().into()).unwrap(), &webhook)), &theirs);
 
         let oracle = svix::webhooks::Webhook::new(&secret).unwrap();
         for body in [body.clone(), body + &other_body] {
@@ -73,7 +94,7 @@ proptest! {
         let all = every_scheme();
         let mut tampered = body.clone();
         tampered[flip.index(body.len())] ^= 1;
-        for scheme in all.names().filter_map(|name| all.get(name)) {
+        for scheme in all.values().map(Box::as_ref) {
             let headers = signed(scheme, 0, &body);
             prop_assert_eq!(verify(scheme, SECRET, &headers, &body), Ok(()));
             prop_assert_eq!(verify(scheme, SECRET, &headers, &tampered), Err(Refusal::Mismatch));
@@ -89,7 +110,7 @@ proptest! {
         ],
     ) {
         let all = every_scheme();
-        for scheme in all.names().filter_map(|name| all.get(name)) {
+        for scheme in all.values().map(Box::as_ref) {
             let good = signed(scheme, 0, b"{}");
             let is_signed = |name: &str| ["sig", "hmac", "timestamp"].iter().any(|part| name.contains(part));
             for name in good.keys().filter(|name| is_signed(name.as_str())) {
@@ -104,7 +125,7 @@ proptest! {
 #[test]
 fn a_timestamp_may_be_300_seconds_off_either_way_and_no_more() {
     let all = every_scheme();
-    for scheme in ["swipelux", "standard", "stripe", "slack"].map(|name| all.get(name).unwrap()) {
+    for scheme in ["swipelux", "standard", "stripe", "slack"].map(|name| &*all[name]) {
         let results = [-301, -300, 300, 301]
             .map(|off| verify(scheme, SECRET, &signed(scheme, off, b"{}"), b"{}"));
         assert_eq!(results, [Err(Refusal::Untimely), Ok(()), Ok(()), Err(Refusal::Untimely)]);
@@ -143,7 +164,7 @@ fn a_secret_works_however_it_was_pasted() {
 #[test]
 fn an_empty_secret_is_never_a_key() {
     let all = every_scheme();
-    for scheme in all.names().filter_map(|name| all.get(name)) {
+    for scheme in all.values().map(Box::as_ref) {
         assert_eq!(keys(scheme, &" \n".into()).unwrap_err(), BadKey::Empty);
     }
     assert_eq!(keys(&Svix {}, &"whsec_".into()).unwrap_err(), BadKey::Empty);
@@ -155,7 +176,7 @@ fn githubs_published_vector_verifies() {
     let signature = "sha256=757107ea0eb2509fc211221cce984b8a37570b6d7586c22c46f4379c8b043e17";
     let (all, sent) = (every_scheme(), headers([("X-Hub-Signature-256", signature)]));
     assert_eq!(
-        verify(all.get("github").unwrap(), "It's a Secret to Everybody", &sent, b"Hello, World!"),
+        verify(&*all["github"], "It's a Secret to Everybody", &sent, b"Hello, World!"),
         Ok(())
     );
 }
@@ -167,20 +188,17 @@ fn the_configurable_scheme_verifies_the_rfcs_vector_in_either_letter_case() {
     let mac = "5bdcc146bf60754e6a042426089575c75a003f089d2739839dec58b964ec3843";
     for mac in [mac.to_owned(), mac.to_uppercase()] {
         let sent = headers([("x-signature", mac)]);
-        assert_eq!(
-            verify(all.get("rfc").unwrap(), "Jefe", &sent, b"what do ya want for nothing?"),
-            Ok(())
-        );
+        assert_eq!(verify(&*all["rfc"], "Jefe", &sent, b"what do ya want for nothing?"), Ok(()));
     }
 }
 
 #[test]
 fn each_scheme_names_the_event_and_not_the_order_that_it_is_about() {
     let all = every_scheme();
-    let body = json!({"id": "in_body", "type": "typed", "event": {"n": 7}});
+    let body = json!({"id": "in_body", "type": "typed", "event": {"n": 7}}).to_string();
     let identify = |name: &str| {
-        let scheme = all.get(name).unwrap();
-        let identity = scheme.identify(&signed(scheme, 0, b""), &body);
+        let scheme = &*all[name];
+        let identity = scheme.identify(&signed(scheme, 0, b""), Json::of(&body));
         json!([identity.id, identity.event_type])
     };
     assert_eq!(identify("swipelux"), json!(["in_body", "typed"]));
@@ -194,18 +212,13 @@ fn each_scheme_names_the_event_and_not_the_order_that_it_is_about() {
 
 #[test]
 fn githubs_form_body_reads_as_its_json() {
-    let payload = Payload::read(
-        every_scheme().get("github").unwrap(),
-        b"payload=%7B%22a%22%3A%22x+%26+%C3%A9%22%7D",
-    );
-    assert_eq!(payload.raw.unwrap().get(), r#"{"a":"x & é"}"#);
+    let form_field = every_scheme()["github"].form_field();
+    assert_eq!(text_in(b"payload=%7B%7D", form_field), &b"{}"[..]);
 }
 
 #[test]
-fn a_mistake_in_a_source_names_the_entry_and_the_field() {
-    let hmac = |field: &str, value: Value| {
-        crate::rig::with(json!({"scheme": "hmac", "signature_header": "X"}), field, value)
-    };
+fn a_mistake_in_a_source_names_the_field() {
+    let hmac = |field: &str, value: Value| json!({"scheme": "hmac", "signature_header": "X", field: value});
     for (entry, field) in [
         (json!({"scheme": "paypal"}), "scheme"),
         (json!({"scheme": "stripe", "prefix": "x"}), "prefix"),
@@ -215,8 +228,7 @@ fn a_mistake_in_a_source_names_the_entry_and_the_field() {
         (hmac("id_pointer", json!("id")), "id_pointer"),
         (hmac("signed_text", json!("{timestamp}.{body}")), "signed_text"),
     ] {
-        let error =
-            Sources::new(serde_json::from_value(json!({"shop": entry})).unwrap()).err().unwrap().0;
-        assert!(error.starts_with("sources.shop: ") && error.contains(field), "{error}");
+        let error = scheme_of(&serde_json::from_value(entry).unwrap()).err().unwrap().0;
+        assert!(error.contains(field), "{error}");
     }
 }

@@ -1,1 +1,140 @@
+//! What a release stored must open whole in every later one. A released fixture is never edited.
 
+use std::{collections::BTreeMap, fmt::Debug, time::Duration};
+
+use inbox_memory::conformance::samples::{self, at, id};
+use inbox_model::{
+    checkpoint::Checkpoint,
+    delivery::Outcome,
+    event::{Body, Event},
+    failure::Cause,
+    gate::GateKey,
+    ids::{EventKey, ResourceKey},
+    index::{Entry, EventEntry},
+    progress::{Progress, Status},
+    resource::{DataIn, Resource},
+};
+
+use super::{
+    event::{Packed, changing, new_item},
+    index::entry_in,
+};
+use crate::table::{
+    item::{self, Item, VERSION},
+    open,
+    stored::{Replaced, Stored},
+};
+
+fn items<const N: usize>(lines: &str) -> [Item; N] {
+    let read = |line| serde_json::from_str::<serde_dynamo::Item>(line).unwrap().into();
+    lines.lines().map(read).collect::<Vec<Item>>().try_into().unwrap()
+}
+
+fn format_1() -> [Item; 4] {
+    items(include_str!("../../../fixtures/format-1.jsonl"))
+}
+
+fn opened<T: Stored>(item: &Item, key: &T::Key) -> T {
+    assert_eq!(item::key_of(item), T::item_key(key));
+    open(item.clone(), key).unwrap().unwrap()
+}
+
+fn event_key(name: &str) -> EventKey {
+    EventKey { source: "swipelux".into(), id: id(name) }
+}
+
+fn transfer_key() -> ResourceKey {
+    ResourceKey::new("swipelux", "transfer", id("tr_1"))
+}
+
+/// As DynamoDB applies an update.
+fn updated(mut item: Item, event: &Event) -> Item {
+    item.extend(changing(event));
+    item.retain(|_, value| !value.is_null());
+    item
+}
+
+#[test]
+fn the_events_of_format_1_open_whole_and_survive_an_update() {
+    let [pending, discarded, ..] = format_1();
+    let event: Event = opened(&pending, &event_key("evt_1"));
+    assert_eq!(event.body, Body::Whole(br#"{"id":"evt_1"}"#[..].into()));
+    let progress = Progress {
+        revision: 1,
+        attempts: 1,
+        due_at: at(60),
+        snoozed_since: Some(at(0)),
+        cause: Some(Cause::DestinationFailed),
+        ..Progress::new(at(0), Duration::from_secs(180))
+    };
+    assert_eq!((&event.progress, event.is_read), (&progress, false));
+    let failure = &event.failures[0].failure;
+    assert_eq!((&*failure.detail, failure.destination.as_deref()), ("HTTP 500", Some("app")));
+    assert_eq!(entry_in(pending.clone(), Status::Pending), Entry::Event(EventEntry::of(&event)));
+
+    let mut written = updated(pending.clone(), &event);
+    written.insert(VERSION.into(), item::number(1));
+    assert_eq!(written, pending);
+
+    let event: Event = opened(&discarded, &event_key("evt_2"));
+    assert_eq!(event.body, Body::Pieces { digest: "00ff".into(), count: 3 });
+    assert_eq!(event.progress.discard_reason(), Some("a test"));
+    assert_eq!(event.progress.expires_at, Some(at(30 * 86_400)));
+    assert_eq!(opened::<Event>(&updated(discarded, &event), &event.key), event);
+}
+
+#[test]
+fn a_resource_of_format_1_keeps_its_undelivered_changes_and_what_apps_read() {
+    let [_, _, stored, _] = format_1();
+    let resource: Resource = opened(&stored, &transfer_key());
+    assert_eq!((resource.revision, &resource.milestones[..]), (4, &["completed".to_owned()][..]));
+    assert_eq!(resource.open_changes().collect::<Vec<_>>(), [&id("chg_1")]);
+    let owed = resource.changes[0].unpublished.clone().unwrap();
+    let outcomes =
+        BTreeMap::from([("app".into(), Outcome::Owed), ("books".into(), Outcome::Skipped)]);
+    assert_eq!((owed.data_in, &owed.destinations), (DataIn::Snapshot, &outcomes));
+    assert_eq!(resource.changes[0].in_format_1, Some((outcomes, Some("refused".into()))));
+
+    let written = resource.to_item();
+    for name in ["pk", "v", "state", "updated_at", "data", "sequence"] {
+        assert_eq!(written[name], stored[name], "{name}");
+    }
+    assert_eq!(opened::<Resource>(&written, &resource.key), resource);
+}
+
+#[test]
+fn the_checkpoint_of_format_1_keeps_every_attribute() {
+    let [.., stored] = format_1();
+    let mut written = opened::<Checkpoint>(&stored, &"swipelux".into()).to_item();
+    written.insert(VERSION.into(), item::number(1));
+    assert_eq!(item::decode::<Checkpoint>(written).unwrap(), item::decode(stored).unwrap());
+}
+
+#[test]
+fn every_record_of_format_2_opens_whole() {
+    fn holds<T: Stored + Debug>(item: &Item, expected: T) {
+        assert_eq!(opened::<T>(item, expected.key()), expected);
+    }
+    let [event, resource, message, delivery, gate, checkpoint] =
+        items(include_str!("../../../fixtures/format-2.jsonl"));
+    holds(&event, samples::worked_on(&samples::new_event("evt_1", "or_1", 0)));
+    holds(&resource, samples::resource(samples::resource_key("cus#1", "or_1")));
+    holds(&message, samples::message("chg_1"));
+    holds(&delivery, samples::attempted(&samples::new_delivery("chg_1")));
+    holds(&gate, samples::gate(GateKey::Destination("app".into())));
+    holds(&checkpoint, samples::checkpoint());
+}
+
+#[test]
+fn an_item_of_a_later_format_is_refused_rather_than_misread() {
+    let event = samples::new_event("evt_1", "or_1", 0);
+    let mut stored = new_item(&event, Packed::Inside(item::pack(b"{}")));
+    stored.insert(VERSION.into(), item::number(3));
+    assert!(open::<Event>(stored, &event.key).unwrap_err().problem.contains("later release"));
+
+    let mut stored = Resource::new(transfer_key()).to_item();
+    stored.insert("format".into(), item::number(3));
+    assert!(
+        open::<Resource>(stored, &transfer_key()).unwrap_err().problem.contains("later release")
+    );
+}

@@ -1,0 +1,178 @@
+use std::collections::BTreeSet;
+
+use inbox_model::{
+    connector::Version,
+    message::Header,
+    resource::{Resource, Standing},
+    rules::{
+        change::{Occasion, accept, accept_quietly},
+        reading::{Verdict, judge},
+    },
+};
+use jiff::Timestamp;
+use proptest::prelude::*;
+
+use crate::values::{LAG, MS, at, key, refunded, secs, seeded, version, with_fee};
+
+/// A resource, with every message that it has given.
+struct Order {
+    resource: Resource,
+    stored: Option<Version>,
+    sent: Vec<Header>,
+    now: Timestamp,
+}
+
+impl Order {
+    fn new() -> Self {
+        Self { resource: Resource::new(key()), stored: None, sent: Vec::new(), now: at(0) }
+    }
+
+    fn after(reads: &[Version]) -> Self {
+        reads.iter().fold(Self::new(), |order, read| order.told(read))
+    }
+
+    fn accept(mut self, read: &Version, is_vouched_for: bool) -> Self {
+        self.now += secs(1);
+        let occasion = Occasion { now: self.now, is_vouched_for, old_before: at(0) };
+        self.sent.extend(accept(&mut self.resource, self.stored.as_ref(), read, occasion));
+        Self { stored: Some(read.clone()), ..self }
+    }
+
+    /// By a signed event.
+    fn told(self, read: &Version) -> Self {
+        self.accept(read, true)
+    }
+
+    /// By the reconciler alone.
+    fn found(self, read: &Version) -> Self {
+        self.accept(read, false)
+    }
+
+    fn types(&self) -> String {
+        let names = self.sent.iter().map(|header| header.message_type.replace("order.", ""));
+        names.collect::<Vec<_>>().join(" ")
+    }
+}
+
+fn old(version: Version) -> Version {
+    Version { created_at: Some(at(0) - MS), ..version }
+}
+
+#[test]
+fn a_change_is_named_by_its_state_and_a_read_with_no_news_gives_nothing() {
+    let (paid, with_a_fee) = (version("paid", 3), with_fee(version("open", 2), 1));
+    let order = Order::after(&[version("open", 0), version("open", 1), with_a_fee, paid.clone()]);
+    let order = order.told(&paid).told(&with_fee(paid.clone(), 1));
+    assert_eq!(order.types(), "open updated paid updated");
+    let Header { sequence, previous_state, at: recorded, .. } = &order.sent[2];
+    assert_eq!((*sequence, previous_state.as_deref(), *recorded), (Some(3), Some("open"), at(4)));
+    assert_eq!(order.resource.current, Some(paid.snapshot));
+}
+
+#[test]
+fn the_milestone_comes_once_and_never_for_money_that_has_gone_back() {
+    let (open, paid) = (version("open", 0), version("paid", 1));
+    let gone_back = refunded(paid.clone());
+    let types = |reads: &[&Version]| reads.iter().fold(Order::new(), |o, r| o.told(r)).types();
+    assert_eq!(types(&[&paid, &open, &paid]), "paid open updated");
+    assert_eq!(types(&[&paid, &gone_back, &paid]), "paid corrected corrected");
+    assert_eq!(types(&[&gone_back]), "corrected");
+    assert_eq!(types(&[&refunded(open), &paid]), "corrected paid");
+}
+
+#[test]
+fn a_paid_state_that_was_stored_with_no_milestone_on_record_does_not_ship() {
+    let order = Order { stored: Some(version("paid", 0)), ..Order::new() };
+    assert_eq!(order.told(&version("paid", 1)).types(), "");
+}
+
+#[test]
+fn the_milestone_keeps_its_id_in_a_restored_table_and_other_changes_do_not_collide() {
+    let long = Order::after(&[version("open", 0), version("held", 1), version("paid", 2)]);
+    let short = Order::after(&[version("held", 1), with_fee(version("paid", 9), 1)]);
+    assert_eq!(long.sent[2].id, short.sent[1].id);
+    assert_ne!(long.sent[0].id, short.sent[0].id);
+}
+
+#[test]
+fn an_old_paid_order_that_only_the_reconciler_found_is_withheld_until_it_is_vouched_for() {
+    let paid = old(version("paid", 1));
+    let withheld = || Order::new().found(&paid).found(&with_fee(paid.clone(), 1));
+    assert_eq!(withheld().resource.standing, Standing::Withheld(at(1)));
+    assert_eq!(withheld().types(), "");
+
+    let released = withheld().told(&paid);
+    assert_eq!((released.types(), released.resource.standing), ("paid".into(), Standing::Live));
+    assert_eq!(released.sent[0].previous_state, None);
+
+    let corrected = withheld().found(&refunded(paid.clone()));
+    assert_eq!(corrected.resource.standing, Standing::Old);
+    assert_eq!(corrected.sent[0].previous_state.as_deref(), Some("paid"));
+    assert_eq!(corrected.told(&refunded(paid.clone())).types(), "corrected");
+
+    let mut dismissed = withheld();
+    accept_quietly(&mut dismissed.resource, &paid);
+    assert_eq!(dismissed.resource.standing, Standing::Live);
+    assert_eq!(dismissed.told(&old(version("open", 2))).told(&paid).types(), "open updated");
+}
+
+#[test]
+fn only_an_old_order_that_has_ended_and_has_no_stored_state_is_kept_quiet() {
+    let (open, paid, failed) = (version("open", 0), version("paid", 1), version("failed", 1));
+    assert_eq!(Order::new().found(&paid).types(), "paid");
+    assert_eq!(Order::new().told(&old(paid.clone())).types(), "paid");
+    assert_eq!(Order::new().found(&old(open)).found(&old(paid)).types(), "open paid");
+
+    let order = Order::new().found(&old(failed.clone()));
+    assert_eq!((order.types(), order.resource.standing), (String::new(), Standing::Old));
+    assert_eq!(order.told(&old(failed)).types(), "failed");
+}
+
+#[test]
+fn what_was_replaced_is_remembered() {
+    let reads = [version("open", 7), version("open", 7), version("paid", 5), version("paid", 5)];
+    let known = Order::after(&reads).resource.reads;
+    assert_eq!(known.replaced, [reads[0].fingerprint()]);
+    assert_eq!((known.latest_update, known.current_since), (Some(at(7)), Some(at(3))));
+
+    let known = Order::after(&[version("open", 5), version("paid", 5)]).resource.reads;
+    assert_eq!(known.latest_update, None);
+    assert_eq!(Order::after(&reads[..2]).resource.reads.current_since, Some(at(1)));
+}
+
+fn any_version() -> impl Strategy<Value = Version> {
+    let parts = ("open|held|paid|failed", 0_i64..4, 0_u8..2, prop::bool::weighted(0.2));
+    parts.prop_map(|(state, updated, fee, has_gone_back)| {
+        let version = with_fee(version(&state, updated), fee);
+        if has_gone_back { refunded(version) } else { version }
+    })
+}
+
+/// Reads a second apart, which is well inside the provider's lag.
+fn judged<'a>(reads: impl Iterator<Item = &'a Version>) -> Order {
+    reads.fold(Order::new(), |mut order, read| {
+        let (verdict, doubt) =
+            judge(order.stored.as_ref(), &order.resource.reads, read, order.now, LAG);
+        order.resource.reads.doubt = doubt;
+        if verdict == Verdict::Accept { order.told(read) } else { order }
+    })
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn any_reads_in_any_order_ship_once_and_never_reopen(reads in prop::collection::vec(any_version(), 1..14)) {
+        let order = judged(reads.iter());
+        prop_assert!(order.types().matches("paid").count() <= 1);
+        prop_assert!(order.sent.iter().zip(1..).all(|(header, n)| header.sequence == Some(n)));
+        prop_assert_eq!(order.sent.iter().map(|header| &header.id).collect::<BTreeSet<_>>().len(), order.sent.len());
+        prop_assert_eq!(order.stored.as_ref().unwrap().is_final, reads.iter().any(|read| read.is_final));
+        prop_assert_eq!(judged(reads.iter().flat_map(|read| [read, read])).types(), order.types());
+    }
+
+    #[test]
+    fn reads_that_alternate_give_two_messages_at_most(a in any_version(), b in any_version()) {
+        prop_assert!(judged([&a, &b].into_iter().cycle().take(20)).sent.len() <= 2);
+    }
+}

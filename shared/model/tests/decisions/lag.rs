@@ -1,0 +1,66 @@
+use std::time::Duration;
+
+use inbox_model::{
+    connector::{ExpectedState, Version},
+    rules::lag::is_lagging,
+};
+
+use crate::values::{LAG, MS, at, refunded, untimed, version};
+
+/// What an event says of second 5.
+fn says(state: &str) -> ExpectedState {
+    ExpectedState {
+        state: Some(state.into()),
+        is_final: version(state, 0).is_final,
+        updated_at: Some(at(5)),
+        ..ExpectedState::default()
+    }
+}
+
+fn lags(expected: &ExpectedState, stored: Version) -> bool {
+    is_lagging(expected, &stored, Duration::ZERO, LAG)
+}
+
+#[test]
+fn an_ending_is_waited_for_unless_the_resource_was_reopened_well_after_it() {
+    let results = [4, 6, 305, 306].map(|updated| lags(&says("paid"), version("open", updated)));
+    assert_eq!(results, [true, true, true, false]);
+    assert!(!lags(&says("paid"), version("paid", 4)) && !lags(&says("paid"), version("failed", 4)));
+}
+
+#[test]
+fn with_no_times_only_an_ending_is_waited_for() {
+    assert!(lags(&says("paid"), untimed(version("open", 0))));
+    assert!(!lags(&says("paid"), untimed(version("paid", 0))));
+    assert!(!lags(&says("held"), untimed(version("open", 0))));
+}
+
+#[test]
+fn another_open_state_lags_unless_it_is_newer() {
+    let results = [4, 5, 6].map(|updated| lags(&says("held"), version("open", updated)));
+    assert_eq!(results, [true, true, false]);
+    assert!(!lags(&says("held"), version("paid", 4)));
+    assert!(!lags(&ExpectedState { state: None, ..says("held") }, version("open", 4)));
+}
+
+#[test]
+fn an_older_read_of_the_same_state_lags_only_where_the_time_is_needed() {
+    let exact = ExpectedState { needs_its_time: true, ..says("open") };
+    assert!(!lags(&says("open"), version("open", 4)));
+    assert!(lags(&exact, version("open", 4)) && !lags(&exact, version("open", 5)));
+}
+
+#[test]
+fn an_announced_correction_is_waited_for_unless_it_has_been_cleared() {
+    let corrected = ExpectedState { is_corrected: true, ..says("paid") };
+    assert!(lags(&corrected, version("paid", 5)));
+    assert!(!lags(&corrected, refunded(version("paid", 5))));
+    assert!(!is_lagging(&corrected, &version("paid", 5), LAG + MS, LAG));
+    assert!(!lags(&ExpectedState { is_corrected: true, ..says("open") }, version("paid", 5)));
+}
+
+#[test]
+fn an_event_about_the_earlier_of_two_close_versions_stops_waiting_after_the_longest_lag() {
+    let lags = |updated, age| is_lagging(&says("held"), &version("open", updated), age, LAG);
+    assert_eq!([lags(4, LAG), lags(4, LAG + MS), lags(3, LAG + MS)], [true, false, true]);
+}

@@ -1,0 +1,98 @@
+use inbox_model::{
+    connector::Version,
+    resource::Reads,
+    rules::reading::{
+        Verdict::{self, Accept, Doubtful, Stale},
+        judge,
+    },
+};
+use jiff::Timestamp;
+
+use crate::values::{LAG, MS, at, refunded, untimed, version, with_fee};
+
+fn verdict(stored: &Version, read: &Version) -> Verdict {
+    judge(Some(stored), &Reads::default(), read, at(0), LAG).0
+}
+
+fn verdicts(stored: &Version, reads: &[(&Version, Timestamp)]) -> Vec<Verdict> {
+    let mut known = Reads::default();
+    let one = |(read, now): &(&Version, Timestamp)| {
+        let verdict;
+        (verdict, known.doubt) = judge(Some(stored), &known, read, *now, LAG);
+        verdict
+    };
+    reads.iter().map(one).collect()
+}
+
+#[test]
+fn a_later_or_the_same_version_is_accepted_and_an_earlier_one_is_doubted() {
+    let stored = version("open", 5);
+    assert_eq!(judge(None, &Reads::default(), &stored, at(0), LAG), (Accept, None));
+    assert_eq!(verdict(&stored, &stored), Accept);
+    assert_eq!(verdict(&stored, &version("held", 6)), Accept);
+    assert_eq!(verdict(&stored, &version("held", 4)), Doubtful);
+    assert_eq!(verdict(&untimed(stored), &untimed(version("held", 0))), Accept);
+}
+
+#[test]
+fn a_final_state_replaces_an_open_one_whatever_its_time() {
+    for updated in [0, 5, 9] {
+        assert_eq!(verdict(&version("open", 5), &version("paid", updated)), Accept);
+    }
+    assert_eq!(verdict(&version("paid", 5), &with_fee(version("paid", 4), 1)), Doubtful);
+}
+
+#[test]
+fn a_final_state_is_never_reopened_or_changed_at_first_sight() {
+    let paid = version("paid", 5);
+    assert_eq!(verdict(&paid, &version("open", 5)), Stale);
+    assert_eq!(verdict(&paid, &version("open", 6)), Doubtful);
+    assert_eq!(verdict(&paid, &untimed(version("open", 0))), Doubtful);
+    assert_eq!(verdict(&paid, &version("failed", 6)), Doubtful);
+    assert_eq!(verdict(&paid, &with_fee(version("paid", 6), 1)), Accept);
+
+    let reads = Reads { latest_update: Some(at(6)), ..Reads::default() };
+    assert_eq!(judge(Some(&paid), &reads, &version("open", 6), at(0), LAG).0, Stale);
+}
+
+#[test]
+fn a_correction_is_believed_at_once_and_its_removal_is_not() {
+    let (paid, gone_back) = (version("paid", 5), refunded(version("paid", 5)));
+    assert_eq!(verdict(&paid, &gone_back), Accept);
+    assert_eq!(verdict(&gone_back, &version("paid", 6)), Doubtful);
+    assert_eq!(verdict(&paid, &with_fee(paid.clone(), 1)), Doubtful);
+    assert_eq!(verdict(&gone_back, &with_fee(gone_back.clone(), 1)), Doubtful);
+    assert_eq!(verdict(&version("open", 5), &refunded(version("open", 5))), Doubtful);
+}
+
+#[test]
+fn a_version_with_the_same_time_is_accepted_once_the_api_can_lag_no_longer() {
+    let (stored, read) = (version("open", 5), version("held", 5));
+    let mut reads = Reads { current_since: Some(at(0)), ..Reads::default() };
+    let after = |reads: &Reads, wait| judge(Some(&stored), reads, &read, at(0) + wait, LAG).0;
+    assert_eq!([after(&reads, LAG), after(&reads, LAG + MS)], [Doubtful, Accept]);
+
+    reads.replaced.push(read.fingerprint());
+    assert_eq!(after(&reads, LAG + MS), Doubtful, "it was stored before");
+}
+
+#[test]
+fn what_the_provider_keeps_saying_wins_after_four_reads_that_outlast_its_lag() {
+    let (stored, read, end) = (version("open", 5), &version("held", 4), at(0) + LAG);
+    let slowly = [at(0), at(9000), at(9001), at(9002)].map(|now| (read, now));
+    assert_eq!(verdicts(&stored, &slowly), [Doubtful, Doubtful, Doubtful, Accept]);
+    let quickly = [at(0), at(1), at(2), end, end + MS].map(|now| (read, now));
+    assert_eq!(verdicts(&stored, &quickly)[3..], [Doubtful, Accept]);
+
+    for other in [&stored, &version("held", 3)] {
+        let broken = [(read, at(0)), (read, at(1)), (other, at(2)), (read, at(3)), (read, at(900))];
+        assert_eq!(verdicts(&stored, &broken)[4], Doubtful);
+    }
+}
+
+#[test]
+fn a_read_that_looks_stale_must_last_twelve_times_as_long() {
+    let (read, end) = (&version("open", 4), at(0) + 12 * LAG);
+    let reads = [at(0), at(1), at(2), end, end + MS].map(|now| (read, now));
+    assert_eq!(verdicts(&version("paid", 5), &reads)[3..], [Stale, Accept]);
+}

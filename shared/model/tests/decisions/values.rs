@@ -1,0 +1,67 @@
+//! Values to decide on.
+
+use std::time::Duration;
+
+use inbox_model::{
+    connector::{Correction, Version},
+    ids::{Id, ResourceKey, digest},
+    resource::Snapshot,
+};
+use jiff::Timestamp;
+use proptest::{prelude::ProptestConfig, test_runner::RngSeed};
+
+pub const LAG: Duration = Duration::from_secs(300);
+pub const MS: Duration = Duration::from_millis(1);
+
+pub fn seeded() -> ProptestConfig {
+    let rng_seed = RngSeed::Fixed(1);
+    ProptestConfig { rng_seed, failure_persistence: None, ..ProptestConfig::default() }
+}
+
+pub fn secs(seconds: u64) -> Duration {
+    Duration::from_secs(seconds)
+}
+
+pub fn at(seconds: i64) -> Timestamp {
+    Timestamp::from_second(1_800_000_000 + seconds).unwrap()
+}
+
+pub fn id(text: &str) -> Id {
+    Id::new(text).unwrap()
+}
+
+pub fn key() -> ResourceKey {
+    ResourceKey::new("shop", "order", id("or_1"))
+}
+
+/// An order that ends `paid` or `failed`. People ship on `paid`.
+pub fn version(state: &str, updated: i64) -> Version {
+    let is_paid = state == "paid";
+    Version {
+        snapshot: Snapshot {
+            state: Some(state.into()),
+            updated_at: Some(at(updated)),
+            data: format!("[{state:?},{updated}]").into(),
+        },
+        created_at: Some(at(0)),
+        content: [0; 16],
+        is_final: is_paid || state == "failed",
+        milestone: is_paid.then_some("paid"),
+        state_name: (!is_paid).then(|| state.into()),
+        correction: None,
+    }
+}
+
+pub fn with_fee(version: Version, fee: u8) -> Version {
+    Version { content: digest(&[&version.content, &[fee]]), ..version }
+}
+
+pub fn refunded(version: Version) -> Version {
+    let correction = Some(Correction { digest: [1; 16], at: None });
+    Version { correction, milestone: None, ..with_fee(version, u8::MAX) }
+}
+
+pub fn untimed(mut version: Version) -> Version {
+    version.snapshot.updated_at = None;
+    version
+}
