@@ -91,7 +91,7 @@ variable "throttle_burst" {
 }
 
 variable "processor_concurrency" {
-  description = "The most processors that run at once."
+  description = "The most processors that each queue runs at once."
   type        = number
   default     = null
 }

@@ -20,7 +20,6 @@ locals {
   secret_arn_prefix = "${local.arn_prefix.secretsmanager}:secret:${var.name}"
 
   secret_arns = {
-    all         = ["${local.secret_arn_prefix}/*"]
     source      = ["${local.secret_arn_prefix}/source/*"]
     destination = ["${local.secret_arn_prefix}/destination/*"]
     auth        = ["${local.secret_arn_prefix}/auth/*"]

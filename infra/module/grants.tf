@@ -2,6 +2,7 @@
 
 locals {
   read_items    = ["dynamodb:GetItem", "dynamodb:BatchGetItem"]
+  work_keys     = ["event#*", "piece#*", "resource#*", "message#*", "delivery#*", "gate#*"]
   consume_queue = ["sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:ChangeMessageVisibility", "sqs:GetQueueAttributes"]
 
   # `keys` narrows a grant to the items whose key matches. No function may send to the dead-letter
@@ -19,7 +20,7 @@ locals {
       {
         actions   = concat(local.read_items, ["dynamodb:PutItem", "dynamodb:UpdateItem"])
         resources = [local.table_arn]
-        keys      = ["event#*", "piece#*", "resource#*", "message#*", "delivery#*", "gate#*"]
+        keys      = local.work_keys
       },
       # Only storage format 1 wrote snapshots.
       { actions = ["dynamodb:GetItem", "dynamodb:DeleteItem"], resources = [local.table_arn], keys = ["snapshot#*"] },

@@ -3,9 +3,22 @@
 data "aws_iam_policy_document" "operator" {
   #checkov:skip=CKV_AWS_356:Only DescribeAlarms has it, because a listing is authorised against every alarm. It only reads.
   statement {
-    sid       = "ReadAndRepairItems"
-    actions   = ["dynamodb:GetItem", "dynamodb:BatchGetItem", "dynamodb:PutItem", "dynamodb:UpdateItem", "dynamodb:Query"]
+    sid       = "ReadItems"
+    actions   = concat(local.read_items, ["dynamodb:Query"])
     resources = [local.table_arn, local.index_arn]
+  }
+
+  # Not the settings: whoever writes those decides where the messages and the API key are sent.
+  statement {
+    sid       = "RepairItems"
+    actions   = ["dynamodb:PutItem", "dynamodb:UpdateItem"]
+    resources = [local.table_arn]
+
+    condition {
+      test     = "ForAllValues:StringLike"
+      variable = "dynamodb:LeadingKeys"
+      values   = local.work_keys
+    }
   }
 
   statement {
@@ -41,7 +54,7 @@ data "aws_iam_policy_document" "operator" {
   statement {
     sid       = "SetSecrets"
     actions   = ["secretsmanager:GetSecretValue", "secretsmanager:PutSecretValue"]
-    resources = local.secret_arns.all
+    resources = flatten(values(local.secret_arns))
   }
 
   statement {

@@ -59,7 +59,7 @@ run "each_role_gets_only_its_own" {
 
   assert {
     condition = {
-      for function, policy in data.aws_iam_policy_document.function : function => [
+      for function, policy in merge(data.aws_iam_policy_document.function, { operator = data.aws_iam_policy_document.operator }) : function => [
         for action in ["GetItem", "BatchGetItem", "PutItem", "UpdateItem", "DeleteItem"] : join(" ", sort(flatten([
           for statement in policy.statement : coalescelist(flatten(statement.condition[*].values), ["*"])
           if contains(statement.actions, "dynamodb:${action}")
@@ -76,6 +76,13 @@ run "each_role_gets_only_its_own" {
       ]
       sweeper    = ["delivery#* event#* gate#* settings", "delivery#* event#* gate#*", "", "delivery#* event#*", ""]
       reconciler = ["checkpoint#* gate#* resource#* settings", "checkpoint#* gate#* resource#*", "checkpoint#* event#* gate#*", "", ""]
+      operator = [
+        "*",
+        "*",
+        "delivery#* event#* gate#* message#* piece#* resource#*",
+        "delivery#* event#* gate#* message#* piece#* resource#*",
+        "snapshot#*",
+      ]
     }
     error_message = "A function can reach items that are not its own, or cannot reach its own."
   }
