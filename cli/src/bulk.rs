@@ -21,7 +21,8 @@ use crate::{
     tables::entries_table,
 };
 
-/// A DLQ is read only if it holds at most twice what was chosen, and this many more.
+/// A DLQ is read only if it holds at most twice what was chosen, and this many more. With nothing
+/// chosen it is always read, which is how an operator clears strays.
 const DEAD_LETTERS_ALWAYS_READ: usize = 10;
 
 /// Long enough for an attempt with the default timeouts to end.
@@ -128,7 +129,7 @@ pub fn why_left(result: Result<(), Refused>) -> Result<Option<String>, StoreErro
 /// Returns how many messages it deleted, and a sentence that says so.
 pub async fn clear_dead_letters(deployment: &Deployment, chosen: usize) -> Result<(usize, String)> {
     let depth = deployment.inbox.queue.depth(&QueueName::DeadLetters).await?;
-    if depth > (2 * chosen + DEAD_LETTERS_ALWAYS_READ) as u64 {
+    if chosen > 0 && depth > (2 * chosen + DEAD_LETTERS_ALWAYS_READ) as u64 {
         return Ok((0, "The sweeper's next run clears their messages from the DLQ.".into()));
     }
     let mut deleted = 0;

@@ -9,7 +9,7 @@ use inbox_admin::{
 use inbox_model::{
     delivery::Outcome,
     event::Event,
-    ids::{DeliveryKey, EventKey},
+    ids::{DeliveryKey, EventKey, Id},
     index::DeliveryEntry,
     progress::Status,
 };
@@ -62,7 +62,7 @@ pub async fn run(deployment: &Deployment, arguments: Arguments) -> Result<Report
 
     let chosen = selection.find(deployment, &[Status::Dead]).await?;
     let operator = deployment.operator().await?;
-    let warning = "Any undelivered message of a discarded event is given up with it. ";
+    let warning = "An undelivered message is given up with its event if the event was passed on, or the destination was removed. ";
     let act = async |event: &Event| discard(operator, event, reason).await;
     BULK.on_events(deployment, &chosen, (&consent, warning), act).await
 }
@@ -80,8 +80,10 @@ async fn of_destination(
     }
     if !selection.is_empty() {
         let events = selection.find(deployment, &Status::OPEN).await?;
-        let events: BTreeSet<EventKey> = events.into_iter().map(|entry| entry.key).collect();
-        chosen.retain(|delivery| events.contains(&delivery.event));
+        let keys: Vec<EventKey> = events.into_iter().map(|entry| entry.key).collect();
+        let events = deployment.inbox.stores.events.all(&keys).await?;
+        let messages: BTreeSet<Id> = events.into_iter().flat_map(|event| event.messages).collect();
+        chosen.retain(|delivery| messages.contains(&delivery.key.message));
     }
     let count = chosen.len();
     if consent.dry_run {

@@ -56,7 +56,7 @@ pub async fn is_paused(deployment: &Deployment) -> Result<bool> {
     let request = Client::new(&deployment.aws).get_event_source_mapping();
     let mapping =
         request.uuid(&deployment.manifest.mapping_uuid).send().await.map_err(unavailable)?;
-    let gate = deployment.inbox.stores.gates.read(&[GateKey::AllDestinations]).await?.pop();
+    let gate = deployment.inbox.stores.gates.read(&[GateKey::Pause(None)]).await?.pop();
     let holds_deliveries =
         gate.and_then(Result::ok).flatten().is_some_and(|gate| gate.paused.is_some());
     Ok(holds_deliveries || matches!(mapping.state(), Some("Disabled" | "Disabling")))

@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
 use futures::{StreamExt, stream};
-use inbox_admin::resend::{self, Chosen, Line, Plan, Request};
+use inbox_admin::resend::{self, Chosen, LeftOut, Line, Plan, Request};
 use inbox_model::ids::Id;
 use serde_json::json;
 
@@ -33,9 +33,10 @@ pub struct Arguments {
     /// Only what is undelivered to this destination, such as one that was renamed. It is given up there
     #[arg(long, value_name = "NAME", value_parser = lowercase)]
     from: Option<String>,
-    /// Give the messages fresh ids, so that a receiver acts on them again
-    #[arg(long)]
-    as_new: bool,
+    /// Give the messages fresh ids, so that a receiver acts on them again. To finish a run that
+    /// stopped part-way, give the number that it printed
+    #[arg(long, value_name = "RUN", require_equals = true)]
+    as_new: Option<Option<u64>>,
     #[command(flatten)]
     consent: Consent,
 }
@@ -48,22 +49,22 @@ pub async fn run(deployment: &Deployment, arguments: Arguments) -> Result<Report
     } else {
         named(deployment, &ids).await?
     };
-    let request =
-        Request { destination, from, as_new: as_new.then(|| deployment.inbox.clock.random()) };
+    let request = Request {
+        destination,
+        from,
+        as_new: as_new.map(|run| run.unwrap_or_else(|| deployment.inbox.clock.random())),
+    };
     let plan = resend::plan(&deployment.inbox, &request, chosen).await?;
     let (count, destination) = (plan.messages().count(), &request.destination);
-    if as_new {
+    if as_new.is_some() {
         eprintln!("{ACTS_AGAIN}");
     }
 
     let notes = notes(&plan, destination);
-    let mut json = json!({
-        "matched": count,
-        "destination": destination,
-        "as_new": as_new,
-        "filtered_out": plan.filtered_out,
-        "without_messages": plan.without_messages,
-    });
+    let mut json = json!(plan.left_out);
+    json["matched"] = json!(count);
+    json["destination"] = json!(destination);
+    json["as_new"] = json!(as_new.is_some());
     if consent.dry_run {
         json["messages"] = json!(plan.messages().collect::<Vec<_>>());
         let text = format!(
@@ -76,17 +77,22 @@ pub async fn run(deployment: &Deployment, arguments: Arguments) -> Result<Report
         consent.ask(&format!("{notes}Send {} to {destination}?", counted(count, "message")))?;
     }
 
+    if let Some(run) = request.as_new {
+        eprintln!(
+            "If this stops part-way, finish it with --as-new={run}, which gives the same ids."
+        );
+    }
     let (resent, left) = apply(deployment, &request, &plan).await?;
     clear_dead_letters(deployment, count).await?;
     let problems: String =
-        left.iter().map(|(what, why)| format!("{what} was not resent: {why}\n")).collect();
+        left.iter().map(|(what, why)| format!("{what} was not wholly resent: {why}\n")).collect();
     json["resent"] = json!(resent);
     json["left"] =
         left.iter().map(|(resource, why)| json!({"resource": resource, "why": why})).collect();
     let text = format!(
         "{problems}{notes}Messages on their way to {destination}: {resent}. `inbox status` shows its backlog."
     );
-    Ok(Report::with_trouble(text, json, resent < count))
+    Ok(Report::with_trouble(text, json, resent < count || !plan.left_out.unreadable.is_empty()))
 }
 
 async fn named(deployment: &Deployment, names: &[String]) -> Result<Chosen> {
@@ -127,11 +133,7 @@ async fn apply(
             resent += length;
         }
         let advice = || match request.as_new {
-            Some(_) => format!(
-                "stopped at {resource}, after {}. A second run would give those fresh ids again: \
-                 see with --dry-run which are left, and name them",
-                counted(resent, "message")
-            ),
+            Some(run) => format!("stopped part-way: run it again with --as-new={run}"),
             None => "stopped part-way: run it again".to_owned(),
         };
         let why = why_left(result.map(drop)).with_context(advice)?;
@@ -145,9 +147,16 @@ fn notes(plan: &Plan, destination: &str) -> String {
     plan.messages()
         .flat_map(|each| &each.replaces)
         .for_each(|name| *replaced.entry(name).or_default() += 1);
+    let LeftOut { filtered_out, given_up, expired, without_messages, unreadable } = &plan.left_out;
     let counts = [
-        (plan.filtered_out, format!("Messages that the filters of {destination} keep out")),
-        (plan.without_messages, "Events from release 0.1.0 that have no stored message".into()),
+        (*filtered_out, format!("Messages that the filters of {destination} keep out")),
+        (
+            *given_up,
+            format!("Messages that were given up for {destination}, and go only if named by id"),
+        ),
+        (*expired, "Messages that have expired".into()),
+        (*without_messages, "Events from release 0.1.0 that have no stored message".into()),
+        (unreadable.len(), "Items that cannot be read, which --json names".into()),
     ];
     let replaced = replaced
         .into_iter()

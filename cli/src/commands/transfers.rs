@@ -79,11 +79,12 @@ async fn decide(
         ));
     }
     consent.ask(&format!("{verb} {names}?"))?;
+    let operator = deployment.operator().await?;
     for key in &keys {
         let decided = if ships {
-            old::release(inbox, &Swipelux, key).await
+            old::release(operator, &Swipelux, key).await
         } else {
-            old::dismiss(inbox, &Swipelux, key).await
+            old::dismiss(operator, &Swipelux, key).await
         };
         decided.with_context(|| format!("{} was not {past}", key.id))?;
     }

@@ -19,8 +19,8 @@ use crate::{
 
 /// Gives an event up, with the deliveries that no other open event follows.
 ///
-/// It is refused while one of those is a change that is still being tried: an operator who clears
-/// away failed events must not stop a paid order by accident.
+/// It is refused while one of those is a change that its destination could still get: an operator
+/// who clears away failed events must not stop a paid order by accident.
 pub async fn discard(operator: Operator<'_>, event: &Event, reason: &str) -> Result<(), Refused> {
     let inbox = operator.inbox;
     require_open(event.progress.status)?;
@@ -37,12 +37,10 @@ pub async fn discard(operator: Operator<'_>, event: &Event, reason: &str) -> Res
             given_up.extend(deliveries.into_iter().filter(Delivery::is_open));
         }
     }
-    let is_being_tried = |delivery: &Delivery| {
-        delivery.ordered_by.is_some()
-            && delivery.progress.status == Status::Pending
-            && inbox.settings.has_destination(&delivery.key.destination)
+    let could_still_go = |delivery: &Delivery| {
+        delivery.ordered_by.is_some() && inbox.settings.has_destination(&delivery.key.destination)
     };
-    if given_up.iter().any(is_being_tried) {
+    if given_up.iter().any(could_still_go) {
         return Err(Refused::StillOwes);
     }
 
@@ -103,8 +101,9 @@ async fn write_discarded(
     if delivery.progress.claimed_until(operator.inbox.now()).is_some() {
         return Err(Refused::Busy);
     }
-    let next =
-        delivery.with(delivery.progress.discarded(operator.action(Verb::Discard, Some(reason))));
+    let discarded = delivery.progress.discarded(operator.action(Verb::Discard, Some(reason)));
+    // Its message may not be written yet. One that has other open deliveries takes this back.
+    let next = delivery.with(Progress { expires_at: Some(operator.inbox.expiry()), ..discarded });
     operator.inbox.stores.deliveries.save(&next).await?;
     Ok(next)
 }

@@ -3,13 +3,14 @@
 use inbox_engine::{inbox::Inbox, ports::open_events, publishing, reconciler::compare::Listed};
 use inbox_model::{
     connector::{Connector, Version},
-    event::Origin,
+    event::{Event, Origin},
     ids::ResourceKey,
+    progress::{Status, Verb},
     resource::{Resource, Standing},
     rules::change::accept_quietly,
 };
 
-use crate::operator::Refused;
+use crate::operator::{Operator, Refused};
 
 /// Stores a state with no message, unless the resource has a state or an open event. Returns
 /// whether it did.
@@ -45,25 +46,45 @@ pub async fn withheld(
     resource.and_then(described).ok_or(Refused::NotWithheld)
 }
 
+/// An event that keeps an operator's decision on record, among the resource's other events.
+fn event_for(
+    operator: Operator<'_>,
+    connector: &dyn Connector,
+    (resource, stored): &(Resource, Version),
+    verb: Verb,
+) -> Event {
+    let (read, inbox) = (Some(stored.clone()), operator.inbox);
+    let listed = Listed { resource: resource.clone(), stored: read.clone(), read };
+    let event = listed.event(inbox, connector, Origin::Operator, Some(inbox.now()));
+    event.with(event.progress.clone().with(operator.action(verb, None)))
+}
+
 /// Has a withheld resource read again, and its milestone announced if it still deserves it.
 pub async fn release(
-    inbox: &Inbox,
+    operator: Operator<'_>,
     connector: &dyn Connector,
     key: &ResourceKey,
 ) -> Result<(), Refused> {
-    let (resource, stored) = withheld(inbox, connector, key).await?;
-    let listed = Listed { resource, read: Some(stored.clone()), stored: Some(stored) };
-    listed.enter(inbox, connector, Origin::Operator, None).await?;
+    let inbox = operator.inbox;
+    let event =
+        event_for(operator, connector, &withheld(inbox, connector, key).await?, Verb::Release);
+    inbox.admit(&event).await?;
+    inbox.wake_event(&event.key).await;
     Ok(())
 }
 
 /// Records that a withheld resource was dealt with long ago, so its milestone is never announced.
 pub async fn dismiss(
-    inbox: &Inbox,
+    operator: Operator<'_>,
     connector: &dyn Connector,
     key: &ResourceKey,
 ) -> Result<(), Refused> {
-    let (mut resource, stored) = withheld(inbox, connector, key).await?;
+    let (inbox, found) = (operator.inbox, withheld(operator.inbox, connector, key).await?);
+    let mut event = event_for(operator, connector, &found, Verb::Dismiss);
+    (event.progress.status, event.progress.expires_at) = (Status::Discarded, Some(inbox.expiry()));
+    inbox.admit(&event).await?;
+
+    let (mut resource, stored) = found;
     accept_quietly(&mut resource, &stored);
     Ok(publishing::save(inbox, &mut resource).await?)
 }

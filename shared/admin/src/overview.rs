@@ -5,15 +5,11 @@ use std::{collections::BTreeMap, fmt};
 use futures::future::try_join3;
 use inbox_engine::{
     census::Census,
+    gates,
     inbox::Inbox,
     ports::{Found, Unavailable},
 };
-use inbox_model::{
-    checkpoint::Checkpoint,
-    gate::{Gate, GateKey},
-    index::DeliveryEntry,
-    progress::Action,
-};
+use inbox_model::{checkpoint::Checkpoint, index::DeliveryEntry, progress::Action};
 use jiff::Timestamp;
 use serde::Serialize;
 
@@ -55,23 +51,19 @@ pub struct Overview {
 
 pub async fn overview(inbox: &Inbox) -> Result<Overview, Unavailable> {
     let (settings, stores) = (&inbox.settings, &inbox.stores);
-    let gates: Vec<GateKey> =
-        settings.destinations.keys().cloned().map(GateKey::Destination).collect();
     let sources: Vec<String> = settings.sources.keys().cloned().collect();
-    let (mut census, gates, checkpoints) = try_join3(
+    let (mut census, (states, unreadable), checkpoints) = try_join3(
         Census::take(inbox),
-        stores.gates.read(&gates),
+        gates::of_every_destination(inbox),
         stores.checkpoints.read(&sources),
     )
     .await?;
-    let gates: BTreeMap<&String, Option<Gate>> =
-        settings.destinations.keys().zip(readable(gates, &mut census)).collect();
+    census.unreadable.extend(unreadable);
     let checkpoints = readable(checkpoints, &mut census).into_iter().flatten();
 
     let one = |name: &String| {
-        let gate = gates.get(name).and_then(Option::as_ref);
-        let (paused_by, outage) =
-            (gate.and_then(|gate| gate.paused.clone()), gate.and_then(|gate| gate.outage));
+        let paused_by = states.get(name).and_then(|state| state.paused_by.clone());
+        let outage = states.get(name).and_then(|state| state.gate.outage);
         let state = match (settings.has_destination(name), &paused_by, outage) {
             (false, ..) => State::Removed,
             (true, Some(_), _) => State::Paused,

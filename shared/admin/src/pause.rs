@@ -12,7 +12,7 @@ use crate::{operator::Operator, selection::deliveries};
 const WOKEN_AT_ONCE: usize = 16;
 
 fn gate_of(destination: Option<&str>) -> GateKey {
-    destination.map_or(GateKey::AllDestinations, |name| GateKey::Destination(name.to_owned()))
+    GateKey::Pause(destination.map(str::to_owned))
 }
 
 /// Pauses one destination, or all of them. Calls that are under way still end.
@@ -29,8 +29,10 @@ pub async fn resume(
     destination: Option<&str>,
 ) -> Result<usize, StoreError> {
     let inbox = operator.inbox;
-    let edit = |gate: &mut Gate| *gate = Gate { paused: None, ..gate.recovered() };
-    gates::update(inbox, &gate_of(destination), None, edit).await?;
+    gates::update(inbox, &gate_of(destination), None, |gate| gate.paused = None).await?;
+    if let Some(name) = destination {
+        gates::forget_failures(inbox, &GateKey::Destination(name.to_owned())).await?;
+    }
 
     let mut parked = deliveries(inbox, &[Status::Pending], destination).await?;
     parked

@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use futures::{TryStreamExt, future::join_all};
 use inbox_model::{
     failure::Cause,
+    ids::WorkKey,
     index::{DeliveryEntry, Entry, EventEntry, SHARDS, WithheldEntry},
-    progress::Status,
+    progress::{PARKED, Status},
 };
 use jiff::Timestamp;
 use parking_lot::Mutex;
@@ -15,6 +16,8 @@ use crate::{
     inbox::Inbox,
     ports::{Listing, Unavailable, entries},
 };
+
+const OVERDUE_ITEMS_OPENED: usize = 25;
 
 /// One destination's unfinished deliveries.
 #[derive(Clone, Debug, Default)]
@@ -37,26 +40,29 @@ pub struct Census {
     pub withheld: Vec<WithheldEntry>,
     /// The table keys of items that cannot be read.
     pub unreadable: BTreeSet<String>,
+    most_overdue: BTreeSet<(Timestamp, WorkKey)>,
 }
 
 impl Census {
     pub async fn take(inbox: &Inbox) -> Result<Self, Unavailable> {
-        Self::take_while_visiting(inbox, async |_| {}).await
+        Self::take_while_visiting(inbox, |_| {}).await
     }
 
     /// Shows `visit` each pending entry. Shards are read side by side, so that one that fails or
     /// is long holds up no other, and each in the order of when to wake.
     pub async fn take_while_visiting(
         inbox: &Inbox,
-        visit: impl AsyncFn(&Entry),
+        visit: impl Fn(&Entry),
     ) -> Result<Self, Unavailable> {
         let (census, index) = (Mutex::new(Self::default()), &*inbox.stores.index);
+        let overdue_before = inbox.now() - inbox.settings.overdue_after;
         let read = async |shard: u8| {
             for status in Status::OPEN {
                 let mut all = entries(index, Listing::whole(status, shard));
                 while let Some(entry) = all.try_next().await? {
                     if status == Status::Pending {
-                        visit(&entry).await;
+                        visit(&entry);
+                        census.lock().note_if_overdue(inbox, &entry, overdue_before);
                     }
                     census.lock().count(entry);
                 }
@@ -64,7 +70,43 @@ impl Census {
             Ok(())
         };
         join_all((0..SHARDS).map(read)).await.into_iter().collect::<Result<(), Unavailable>>()?;
-        Ok(Self { withheld: index.withheld().await?, ..census.into_inner() })
+        let mut census = Self { withheld: index.withheld().await?, ..census.into_inner() };
+        census.open_the_most_overdue(inbox).await?;
+        Ok(census)
+    }
+
+    fn note_if_overdue(&mut self, inbox: &Inbox, entry: &Entry, before: Timestamp) {
+        let could_go = |delivery: &DeliveryEntry| {
+            delivery.at != PARKED && inbox.settings.has_destination(&delivery.key.destination)
+        };
+        self.most_overdue.insert(match entry {
+            Entry::Event(event) if event.due_at < before => {
+                (event.due_at, WorkKey::Event(event.key.clone()))
+            }
+            Entry::Delivery(delivery) if delivery.due_at < before && could_go(delivery) => {
+                (delivery.due_at, WorkKey::Delivery(delivery.key.clone()))
+            }
+            _ => return,
+        });
+        if self.most_overdue.len() > OVERDUE_ITEMS_OPENED {
+            self.most_overdue.pop_last();
+        }
+    }
+
+    /// The index holds only a part of each item. Work whose other part is unreadable stays overdue.
+    async fn open_the_most_overdue(&mut self, inbox: &Inbox) -> Result<(), Unavailable> {
+        let (mut events, mut deliveries) = (Vec::new(), Vec::new());
+        for (_, work) in std::mem::take(&mut self.most_overdue) {
+            match work {
+                WorkKey::Event(key) => events.push(key),
+                WorkKey::Delivery(key) => deliveries.push(key),
+            }
+        }
+        let events = inbox.stores.events.read(&events).await?.into_iter().map(Result::err);
+        let deliveries =
+            inbox.stores.deliveries.read(&deliveries).await?.into_iter().map(Result::err);
+        self.unreadable.extend(events.chain(deliveries).flatten().map(|error| error.key));
+        Ok(())
     }
 
     fn count(&mut self, entry: Entry) {

@@ -34,10 +34,10 @@ pub struct Cleared {
 }
 
 enum Names {
-    DeadWork(WorkKey),
+    /// It is dead, or unreadable.
+    StuckWork(WorkKey),
     LiveOrFinishedWork,
     Nothing,
-    AnUnreadableItem,
 }
 
 /// Stops at `until`. The next run goes on.
@@ -48,7 +48,7 @@ pub async fn clear(
 ) -> Result<Cleared, Unavailable> {
     let queue = &inbox.queue;
     let mut kept: BTreeMap<String, Received> = BTreeMap::new();
-    let mut dead: BTreeSet<WorkKey> = BTreeSet::new();
+    let mut stuck: BTreeSet<WorkKey> = BTreeSet::new();
     let (mut cleared, mut fruitless) = (Cleared::default(), 0);
     while fruitless < EMPTY_RECEIVES && inbox.now() < until {
         let batch = queue.receive(&QueueName::DeadLetters, HIDDEN_SECONDS).await?;
@@ -61,13 +61,13 @@ pub async fn clear(
         let mut spent = Vec::new();
         for (message, named) in new.into_iter().zip(named) {
             let stays = match named {
-                Names::DeadWork(work) => dead.insert(work),
+                Names::StuckWork(work) => stuck.insert(work),
                 Names::LiveOrFinishedWork => false,
                 Names::Nothing if strays == Strays::Delete => {
                     cleared.strays.push(shortened(&message.body));
                     false
                 }
-                Names::Nothing | Names::AnUnreadableItem => true,
+                Names::Nothing => true,
             };
             if stays {
                 kept.insert(message.id.clone(), message);
@@ -101,10 +101,10 @@ async fn look_up(inbox: &Inbox, message: &Received) -> Result<Names, Unavailable
         }
     };
     match is_dead {
-        Ok(Some(true)) => Ok(Names::DeadWork(work)),
+        Ok(Some(true)) => Ok(Names::StuckWork(work)),
         Ok(Some(false)) => Ok(Names::LiveOrFinishedWork),
         Ok(None) => Ok(Names::Nothing),
         Err(StoreError::Unavailable(error)) => Err(error),
-        Err(_) => Ok(Names::AnUnreadableItem),
+        Err(_) => Ok(Names::StuckWork(work)),
     }
 }

@@ -7,7 +7,7 @@ use inbox_model::event::Request;
 const MOST_BYTES: usize = 8 * 1024;
 
 /// A name that holds one of these may hold a credential.
-const SECRET_WORDS: [&str; 11] = [
+const SECRET_WORDS: [&str; 14] = [
     "auth",
     "code",
     "cookie",
@@ -16,6 +16,9 @@ const SECRET_WORDS: [&str; 11] = [
     "jwt",
     "key",
     "pass",
+    "pwd",
+    "session",
+    "verif",
     "secret",
     "sig",
     "token",
@@ -32,6 +35,15 @@ const TRANSPORT_HEADERS: [&str; 8] = [
     "x-amzn-",
     "x-forwarded-",
 ];
+
+/// A secret in a URL can have any name, or none. Part of a query with such a run of letters and
+/// digits is taken for one.
+const SHORTEST_TOKEN: usize = 16;
+
+fn may_be_a_token(text: &str) -> bool {
+    let is_in_a_token = |c: char| c.is_ascii_alphanumeric() || "-_+/= ".contains(c);
+    text.split(|c| !is_in_a_token(c)).any(|run| run.len() >= SHORTEST_TOKEN)
+}
 
 pub fn without_credentials(headers: &HeaderMap, query: &str, signature: Option<&str>) -> Request {
     let mut room = MOST_BYTES;
@@ -51,5 +63,8 @@ pub fn without_credentials(headers: &HeaderMap, query: &str, signature: Option<&
         .map(|(name, value)| (name.to_owned(), value.to_owned()))
         .collect();
     let query = form_urlencoded::parse(query.as_bytes()).into_owned();
+    let query = query.filter(|(name, value)| {
+        !value.is_empty() && !may_be_a_token(value) && !may_be_a_token(name)
+    });
     Request { headers, query: query.filter(|(name, value)| keeps(name, value)).collect() }
 }

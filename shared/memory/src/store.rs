@@ -85,7 +85,7 @@ fn place_of_delivery(delivery: &Delivery) -> Option<Place> {
 
 impl State {
     fn get<T: Kept>(&mut self, key: &T::Key) -> Result<Option<&T>, Unreadable> {
-        let spoilt = || Unreadable { key: "(spoilt)".into(), problem: "is malformed" };
+        let spoilt = || Unreadable { key: format!("{key:?}"), problem: "is malformed" };
         T::shelf(self).get(key).map(|item| item.as_ref().ok_or_else(spoilt)).transpose()
     }
 

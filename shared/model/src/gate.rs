@@ -10,8 +10,9 @@ use crate::progress::Action;
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum GateKey {
-    /// Only ever paused, by a plain `inbox pause`.
-    AllDestinations,
+    /// Holds only the pause of one destination, or of all. No worker writes it, so an operator's
+    /// write cannot lose to theirs.
+    Pause(Option<String>),
     Destination(String),
     Source(String),
 }

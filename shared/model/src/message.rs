@@ -23,6 +23,13 @@ pub struct Header {
     pub previous_state: Option<String>,
 }
 
+impl Header {
+    /// Its place among its resource's messages. A copy shares the sequence of its original.
+    pub fn place(&self) -> (Option<u64>, &Id) {
+        (self.sequence, &self.id)
+    }
+}
+
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Data {

@@ -53,6 +53,8 @@ pub enum Verb {
     Discard,
     Resend,
     Pause,
+    Release,
+    Dismiss,
 }
 
 impl fmt::Display for Verb {

@@ -175,7 +175,7 @@ impl Resource {
             Some(change) => change.is_open = true,
             None => {
                 let place =
-                    self.changes.partition_point(|each| each.header.sequence <= header.sequence);
+                    self.changes.partition_point(|each| each.header.place() <= header.place());
                 self.changes.insert(place, Change::open(header.clone()));
             }
         }

@@ -177,6 +177,10 @@ impl Store for FaultyAws {}
 #[async_trait]
 impl<T: Watched> Reader<T> for FaultyAws {
     async fn read(&self, keys: &[T::Key]) -> Answer<Vec<Found<T>>> {
+        // As in the table's adapter, no keys make no call.
+        if keys.is_empty() {
+            return Ok(Vec::new());
+        }
         self.call("a read", || Reader::<T>::read(&self.world.store, keys)).await
     }
 }

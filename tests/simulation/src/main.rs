@@ -5,6 +5,10 @@ use std::{process::ExitCode, time::Instant};
 use clap::Parser;
 use indicatif::ProgressBar;
 
+/// With the system's allocator, a soak takes a third longer.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 #[derive(Parser)]
 struct Arguments {
     /// Run seeds until this many events have been stored

@@ -177,7 +177,7 @@ async fn clear_up(deployment: &Deployment) {
             &withheld.kind,
             Id::new(&withheld.resource).expect("an id"),
         );
-        insist(async || old::release(inbox, &Swipelux, &key).await).await;
+        insist(async || old::release(on_call, &Swipelux, &key).await).await;
     }
 
     let is_missing = |name: &&str| !inbox.settings.has_destination(name);

@@ -152,18 +152,14 @@ async fn put_in_order(inbox: &Inbox, message: &StoredMessage) -> Result<(), Stor
 /// Its message is undelivered again, so it is no longer done, and must not expire.
 async fn reopen_event(inbox: &Inbox, message: &StoredMessage) -> Result<(), StoreError> {
     let event = inbox.stores.events.get(&message.first_event()).await?;
-    // One that is still being read comes to follow its resource's deliveries by itself.
-    let Some(event) = event.filter(|event| event.is_read || !event.progress.status.is_open())
-    else {
-        return Ok(());
-    };
+    let Some(event) = event else { return Ok(()) };
     let Progress { attempts, status, .. } = event.progress;
     let progress = if status.is_open() {
         event.progress.next()
     } else {
         Progress { attempts, ..event.progress.revived(inbox.now(), inbox.settings.overdue_after) }
     };
-    let mut next = Event { is_read: true, ..event.with(progress) };
+    let mut next = Event { is_read: event.is_read || !status.is_open(), ..event.with(progress) };
     next.note_message(message.id());
     inbox.replace_event(&event, &next).await?;
     following::update_event(inbox, &event.key).await

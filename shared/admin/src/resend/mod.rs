@@ -4,4 +4,4 @@ mod apply;
 mod plan;
 
 pub use apply::{apply, wake};
-pub use plan::{Chosen, Line, Plan, Planned, Request, plan};
+pub use plan::{Chosen, LeftOut, Line, Plan, Planned, Request, plan};

@@ -8,9 +8,10 @@ use inbox_engine::{
     ports::StoreError,
 };
 use inbox_model::{
+    delivery::Delivery,
     event::Event,
     ids::{EventKey, Id, ResourceKey},
-    message::Header,
+    message::{Header, StoredMessage},
     progress::Status,
 };
 use serde::Serialize;
@@ -47,14 +48,26 @@ pub struct Planned {
 /// One resource's messages, in order.
 pub type Line = Vec<Planned>;
 
+/// How much of what was chosen is not sent, for each reason.
+#[derive(Default, Serialize)]
+pub struct LeftOut {
+    /// Messages that the destination's filters keep out.
+    pub filtered_out: usize,
+    /// Messages that an operator has given up for this destination, and has not named now.
+    pub given_up: usize,
+    /// Messages past their retention, which DynamoDB has yet to delete.
+    pub expired: usize,
+    /// Events that format 1 stored, and whose messages it did not keep.
+    pub without_messages: usize,
+    /// The table keys of the items that cannot be read.
+    pub unreadable: Vec<String>,
+}
+
 #[derive(Default)]
 pub struct Plan {
     /// The one with the oldest message first.
     pub lines: Vec<Line>,
-    /// Messages that the destination's filters keep out.
-    pub filtered_out: usize,
-    /// Events that format 1 stored, and whose messages it did not keep.
-    pub without_messages: usize,
+    pub left_out: LeftOut,
 }
 
 impl Plan {
@@ -63,76 +76,116 @@ impl Plan {
     }
 }
 
-pub async fn plan(inbox: &Inbox, request: &Request, chosen: Chosen) -> Result<Plan, StoreError> {
-    let mut plan = Plan::default();
-    // By message: whether it is chosen whatever its own type.
-    let mut ids: BTreeMap<Id, bool> = BTreeMap::new();
-    let mut add = |event: &Event, is_chosen: bool| {
-        plan.without_messages +=
-            usize::from(is_chosen && event.is_from_format_1() && !event.is_read);
-        event.messages.iter().for_each(|id| *ids.entry(id.clone()).or_default() |= is_chosen);
-    };
-    let undelivered = match &request.from {
-        Some(from) => Some(deliveries(inbox, &Status::OPEN, Some(from)).await?),
-        None => None,
-    };
-    let filter = match chosen {
-        Chosen::Named { events, messages } => {
-            events.iter().for_each(|event| add(event, true));
-            ids.extend(messages.into_iter().map(|id| (id, true)));
-            None
-        }
-        Chosen::Matching(filter) if filter == Filter::default() && undelivered.is_some() => {
-            ids.extend(undelivered.iter().flatten().map(|entry| (entry.key.message.clone(), true)));
-            None
-        }
-        Chosen::Matching(filter) => {
-            let entries =
-                Filter { event_type: None, ..filter.clone() }.find(inbox, usize::MAX).await?;
-            for entries in entries.chunks(READ_AT_ONCE) {
-                let keys: Vec<EventKey> = entries.iter().map(|entry| entry.key.clone()).collect();
-                for event in inbox.stores.events.all(&keys).await? {
-                    add(&event, filter.is_type(&event.event_type));
-                }
+/// The chosen messages, each with whether it is chosen whatever its own type.
+#[derive(Default)]
+struct Candidates {
+    ids: BTreeMap<Id, bool>,
+    left_out: LeftOut,
+}
+
+impl Candidates {
+    async fn find(inbox: &Inbox, request: &Request, chosen: &Chosen) -> Result<Self, StoreError> {
+        let mut found = Self::default();
+        let undelivered: Option<BTreeSet<Id>> = match &request.from {
+            Some(from) => {
+                let open = deliveries(inbox, &Status::OPEN, Some(from)).await?;
+                Some(open.into_iter().map(|entry| entry.key.message).collect())
             }
-            Some(filter)
+            None => None,
+        };
+        match chosen {
+            Chosen::Named { events, messages } => {
+                events.iter().for_each(|event| found.add(event, true));
+                found.ids.extend(messages.iter().map(|id| (id.clone(), true)));
+            }
+            Chosen::Matching(filter) if *filter == Filter::default() && undelivered.is_some() => {
+                found.ids.extend(undelivered.iter().flatten().map(|id| (id.clone(), true)));
+            }
+            Chosen::Matching(filter) => found.add_matching(inbox, filter).await?,
         }
-    };
-    if let Some(undelivered) = undelivered {
-        let undelivered: BTreeSet<Id> =
-            undelivered.into_iter().map(|entry| entry.key.message).collect();
-        ids.retain(|id, _| undelivered.contains(id));
+        found.ids.retain(|id, _| undelivered.as_ref().is_none_or(|open| open.contains(id)));
+        Ok(found)
     }
 
+    fn add(&mut self, event: &Event, is_chosen: bool) {
+        let has_none = is_chosen && event.is_from_format_1() && !event.is_read;
+        self.left_out.without_messages += usize::from(has_none);
+        event.messages.iter().for_each(|id| *self.ids.entry(id.clone()).or_default() |= is_chosen);
+    }
+
+    async fn add_matching(&mut self, inbox: &Inbox, filter: &Filter) -> Result<(), StoreError> {
+        let entries = Filter { event_type: None, ..filter.clone() }.find(inbox, usize::MAX).await?;
+        for entries in entries.chunks(READ_AT_ONCE) {
+            let keys: Vec<EventKey> = entries.iter().map(|entry| entry.key.clone()).collect();
+            for found in inbox.stores.events.read(&keys).await? {
+                match found {
+                    Ok(Some(event)) => self.add(&event, filter.is_type(&event.event_type)),
+                    Ok(None) => {}
+                    Err(error) => self.left_out.unreadable.push(error.key),
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Those of the messages that can be read, with their deliveries.
+async fn track_readable(
+    inbox: &Inbox,
+    ids: &[Id],
+    unreadable: &mut Vec<String>,
+) -> Result<Vec<Tracked>, StoreError> {
+    let together = following::track(inbox, ids).await;
+    if !matches!(together, Err(StoreError::Unreadable(_))) {
+        return together;
+    }
+    let mut tracked = Vec::new();
+    for id in ids.chunks(1) {
+        match following::track(inbox, id).await {
+            Err(StoreError::Unreadable(error)) => unreadable.push(error.key),
+            one => tracked.extend(one?),
+        }
+    }
+    Ok(tracked)
+}
+
+pub async fn plan(inbox: &Inbox, request: &Request, chosen: Chosen) -> Result<Plan, StoreError> {
+    let Candidates { ids, mut left_out } = Candidates::find(inbox, request, &chosen).await?;
+    let filter = if let Chosen::Matching(filter) = &chosen { Some(filter) } else { None };
+    // Someone stopped that order on purpose, and a wide filter must not undo it.
+    let spares_the_given_up = filter.is_some_and(|each| !each.status.contains(&Status::Discarded));
+    let is_given_up = |delivery: &Delivery| {
+        delivery.key.destination == request.destination
+            && delivery.progress.status == Status::Discarded
+    };
     let wants = inbox.settings.destinations.get(&request.destination).map(|each| each.filter());
     let mut lines: BTreeMap<ResourceKey, Line> = BTreeMap::new();
     for chunk in ids.keys().cloned().collect::<Vec<_>>().chunks(READ_AT_ONCE) {
-        for tracked in following::track(inbox, chunk).await? {
-            let (message, header) = (&tracked.message, &tracked.message.header);
-            // A filter leaves out the copies that an earlier `--as-new` made.
+        for tracked in track_readable(inbox, chunk, &mut left_out.unreadable).await? {
+            let StoredMessage { header, resource, copy_of, expires_at, .. } = &tracked.message;
+            // A filter leaves out the copies that an earlier `--as-new` made, unless they are stuck.
             let matches = |filter: &Filter| {
-                message.copy_of.is_none()
+                (copy_of.is_none() || request.from.is_some())
                     && (ids[&header.id] || filter.is_type(&header.message_type))
             };
-            if !filter.as_ref().is_none_or(matches) {
+            if !filter.is_none_or(matches) {
                 continue;
             }
-            if wants
-                .is_some_and(|wants| wants.accepts(&message.resource.source, &header.message_type))
-            {
-                lines
-                    .entry(message.resource.clone())
-                    .or_default()
-                    .push(planned(inbox, request, &tracked));
+            if !wants.is_some_and(|wants| wants.accepts(&resource.source, &header.message_type)) {
+                left_out.filtered_out += 1;
+            } else if expires_at.is_some_and(|at| at <= inbox.now()) {
+                left_out.expired += 1;
+            } else if spares_the_given_up && tracked.deliveries.iter().any(is_given_up) {
+                left_out.given_up += 1;
             } else {
-                plan.filtered_out += 1;
+                lines.entry(resource.clone()).or_default().push(planned(inbox, request, &tracked));
             }
         }
     }
-    plan.lines = lines.into_values().collect();
-    plan.lines.iter_mut().for_each(|line| line.sort_by_key(|each| each.header.sequence));
-    plan.lines.sort_by_key(|line| line[0].header.at);
-    Ok(plan)
+    let mut lines: Vec<Line> = lines.into_values().collect();
+    lines.iter_mut().for_each(|line| line.sort_by(|a, b| a.header.place().cmp(&b.header.place())));
+    lines.sort_by_key(|line| line[0].header.at);
+    Ok(Plan { lines, left_out })
 }
 
 fn planned(inbox: &Inbox, request: &Request, Tracked { message, deliveries }: &Tracked) -> Planned {

@@ -1,7 +1,7 @@
 //! The table. Every read sees every earlier write. A conditional write returns whether its
 //! condition held, and the repeat of one that landed counts as holding.
 
-use std::{slice, sync::Arc};
+use std::{fmt::Debug, slice, sync::Arc};
 
 use async_trait::async_trait;
 use inbox_model::{
@@ -20,7 +20,7 @@ use super::{
 };
 
 pub trait Record: Clone + PartialEq + Send + Sync + 'static {
-    type Key: Clone + Ord + Send + Sync;
+    type Key: Clone + Debug + Ord + Send + Sync;
 
     fn key(&self) -> &Self::Key;
 

@@ -31,6 +31,7 @@ pub(super) struct Destination<'a> {
 pub(super) struct Outgoing {
     message: Message,
     received_at: Timestamp,
+    destinations: Vec<String>,
 }
 
 pub(super) struct Called {
@@ -50,7 +51,11 @@ pub(super) fn outgoing(stored: &StoredMessage, body: &[u8]) -> Result<Outgoing, 
         || Unreadable { key: stored.id().to_string(), problem: "has no readable data" };
     let data = Json::parse(&text).ok_or_else(unreadable)?.raw().to_owned();
     let message = Message::new(&stored.resource, &stored.header, data);
-    Ok(Outgoing { message, received_at: stored.received_at })
+    Ok(Outgoing {
+        message,
+        received_at: stored.received_at,
+        destinations: stored.destinations.clone(),
+    })
 }
 
 impl<'a> Destination<'a> {
@@ -96,7 +101,14 @@ impl<'a> Destination<'a> {
             took,
             retry_after: reply.retry_after,
         };
-        let delivery = self.after(run, claimed, Cause::DestinationFailed, reply, at, took);
+        let mut delivery = self.after(run, claimed, Cause::DestinationFailed, reply, at, took);
+        // Retention starts with it if it is the message's only delivery. Likewise if the message
+        // was written under other settings and does not name it, so that nothing else would.
+        let names = &outgoing.destinations;
+        let is_one_of_several = names.len() > 1 && names.contains(&claimed.key.destination);
+        if !delivery.is_open() && !is_one_of_several {
+            delivery.progress.expires_at = Some(run.inbox.expiry());
+        }
         Called { delivery, seen: Some(seen) }
     }
 

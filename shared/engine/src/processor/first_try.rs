@@ -40,9 +40,9 @@ impl<'a> Shortcut<'a> {
         let mut names = run.inbox.settings.destinations.keys();
         let (Some(name), None) = (names.next(), names.next()) else { return None };
         let (destination, seen_at) = (Destination::named(run, name)?, run.now());
-        let (gate, all_paused) = gates::of_destination(run.inbox, name).await.ok()?;
-        let is_open = !all_paused && is_fast_and_free(&gate, &destination.limits);
-        is_open.then_some(Self { destination, gate, seen_at })
+        let state = gates::of_destination(run.inbox, name).await.ok()?;
+        let is_open = !state.is_paused() && is_fast_and_free(&state.gate, &destination.limits);
+        is_open.then_some(Self { destination, gate: state.gate, seen_at })
     }
 }
 
@@ -80,10 +80,7 @@ async fn try_now(
     if !inbox.stores.deliveries.save_if_next(&delivery).await? {
         return Ok(None);
     }
-    let Called { delivery: mut next, seen } =
-        destination.call(run, &delivery, &outgoing, start).await;
-    // It is the message's only delivery, so retention starts with it.
-    next.progress.expires_at = (!next.is_open()).then(|| inbox.expiry());
+    let Called { delivery: next, seen } = destination.call(run, &delivery, &outgoing, start).await;
     let is_saved = inbox.stores.deliveries.save_if_next(&next).await?;
 
     let edit = |gate: &mut Gate| observe(gate, &destination.limits, seen.as_slice(), run.now(), 0);

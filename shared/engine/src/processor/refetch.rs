@@ -136,12 +136,7 @@ impl<'a> Attempt<'a, '_> {
                     .await?
                 {
                     Fetched::Read(read) => self.keep(&read, began, shortcut).await?,
-                    Fetched::Gone => {
-                        self.jobs
-                            .iter_mut()
-                            .for_each(|(_, expected)| *expected = ExpectedState::default());
-                        None
-                    }
+                    Fetched::Gone => self.let_go().await.map(|()| None)?,
                     Fetched::Not(outcome) => Some(outcome),
                 };
             if unfinished.is_some() {
@@ -266,6 +261,16 @@ impl<'a> Attempt<'a, '_> {
             let retry_after = Some(longest_lag / READS_TO_BELIEVE);
             Outcome::Failed(Failure { retry_after, ..Failure::new(Cause::Lagging, detail) })
         }))
+    }
+
+    /// The resource has ended with its parent, so its events have nothing to wait for.
+    async fn let_go(&mut self) -> Result<(), StoreError> {
+        self.jobs.iter_mut().for_each(|(_, expected)| *expected = ExpectedState::default());
+        // A failed attempt's write could still land, with a change that no open event answers for.
+        if self.events().any(|event| event.progress.cause.is_some()) {
+            publishing::save(self.run.inbox, &mut self.resource).await?;
+        }
+        Ok(())
     }
 
     /// Writes the state with its change, and then the change's message.

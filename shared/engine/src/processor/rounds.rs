@@ -40,19 +40,19 @@ pub(super) struct Ready<'a> {
 /// A destination's gate, as it was read.
 pub(super) struct Seen {
     gate: Gate,
-    all_paused: bool,
+    is_paused: bool,
     at: Timestamp,
 }
 
 impl Seen {
     pub async fn now(run: &Run<'_>, destination: &str) -> Result<Self, StoreError> {
         let at = run.now();
-        let (gate, all_paused) = gates::of_destination(run.inbox, destination).await?;
-        Ok(Self { gate, all_paused, at })
+        let state = gates::of_destination(run.inbox, destination).await?;
+        Ok(Self { is_paused: state.is_paused(), gate: state.gate, at })
     }
 
     pub fn refusal(&self, run: &Run<'_>) -> Option<Admission> {
-        if self.all_paused { Some(Admission::Paused) } else { refusal(&self.gate, run.now()) }
+        if self.is_paused { Some(Admission::Paused) } else { refusal(&self.gate, run.now()) }
     }
 }
 
@@ -102,7 +102,7 @@ async fn book(
         Some(seen) => seen,
         None => Seen::now(run, destination.name).await?,
     };
-    if seen.all_paused {
+    if seen.is_paused {
         return Ok((Admission::Paused, seen.gate));
     }
     let edit = |gate: &mut Gate| {

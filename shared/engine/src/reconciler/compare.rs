@@ -128,7 +128,7 @@ impl Listed {
         Ok(existing.is_none())
     }
 
-    fn event(
+    pub fn event(
         &self,
         inbox: &Inbox,
         connector: &dyn Connector,

@@ -198,7 +198,8 @@ async fn every_record_moves_one_revision_at_a_time(stores: &Stores) {
     takes_turns(&*stores.deliveries, first, rival, second).await;
 
     for key in [
-        GateKey::AllDestinations,
+        GateKey::Pause(None),
+        GateKey::Pause(Some("all".into())),
         GateKey::Destination("all".into()),
         GateKey::Source("all".into()),
     ] {

@@ -87,9 +87,6 @@ pub fn admit(
 
 /// Why no call at all may go out now, whatever the limits.
 pub fn refusal(gate: &Gate, now: Timestamp) -> Option<Admission> {
-    if gate.paused.is_some() {
-        return Some(Admission::Paused);
-    }
     if now < gate.retry_not_before {
         return Some(Admission::Asked(gate.retry_not_before));
     }
@@ -103,10 +100,10 @@ pub fn latest_end(start: Timestamp, limits: &Limits) -> Timestamp {
     start + LATEST_START + limits.timeout + CLOCK_MARGIN
 }
 
-/// Whether a destination needs no queue between it and the processor.
+/// Whether a destination that is not paused needs no queue between it and the processor.
 pub fn is_fast_and_free(gate: &Gate, limits: &Limits) -> bool {
     let is_limited = limits.rate.is_some() || limits.concurrency.is_some();
-    !is_limited && gate.paused.is_none() && !gate.is_slow && gate.failed.is_empty()
+    !is_limited && !gate.is_slow && gate.failed.is_empty()
 }
 
 /// What one call showed.

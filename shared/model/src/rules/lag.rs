@@ -25,13 +25,11 @@ pub fn is_lagging(
     if stored_at > announced_at {
         return false;
     }
-    if expected.is_corrected && stored.correction.is_none() {
-        return true;
-    }
+    let lacks_its_correction = expected.is_corrected && stored.correction.is_none();
     let has_other_state = expected.state.is_some() && expected.state != stored.snapshot.state;
     let looks_behind = match (has_other_state, stored.is_final) {
         (true, is_final) => !is_final,
-        (false, _) => expected.needs_its_time && stored_at < announced_at,
+        (false, _) => lacks_its_correction || (expected.needs_its_time && stored_at < announced_at),
     };
     // The event may be about the earlier of two versions with nearly one time. If the API had
     // been lagging instead, it would have caught up by now.

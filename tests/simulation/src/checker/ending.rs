@@ -158,7 +158,7 @@ impl Checker {
         if truth.age == Age::Untouched {
             require!(
                 self,
-                watched.version.is_none(),
+                watched.version().is_none(),
                 "6: a transfer from before the deployment was touched"
             );
             return;
@@ -169,7 +169,7 @@ impl Checker {
         let content = |version: usize| truth.versions[version].content;
         require!(
             self,
-            watched.version.map(content) == Some(last.content),
+            watched.version().map(content) == Some(last.content),
             "3: {name} never reached {}",
             last.json
         );

@@ -69,11 +69,19 @@ impl Debt {
 
 #[derive(Default)]
 pub(super) struct Watched {
-    /// The stored version's position among the true ones.
-    pub version: Option<usize>,
+    /// Each stored version's position among the true ones, in the order of the writes.
+    pub stored: Vec<usize>,
+    /// By event: where in `stored` the version is that was current when it arrived.
+    pub arrivals: BTreeMap<String, usize>,
     /// The ids of its messages, in the order of their sequence.
     pub messages: Vec<String>,
     pub unread_events: BTreeSet<String>,
+}
+
+impl Watched {
+    pub fn version(&self) -> Option<usize> {
+        self.stored.last().copied()
+    }
 }
 
 #[derive(Default)]

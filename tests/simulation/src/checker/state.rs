@@ -2,7 +2,7 @@
 
 use inbox_model::{event::Event, message::Header, progress::Status, resource::Resource};
 
-use super::ledger::{Checker, Told, require};
+use super::ledger::{Checker, Told, Watched, require};
 use crate::{
     scenario::{Age, Version},
     script::wants,
@@ -18,7 +18,7 @@ impl Checker {
         let position = self.position_of(&resource.key);
         require!(self, position.is_some(), "1: {name} is stored, and does not exist");
         let position = position.unwrap_or_default();
-        let (truth, before) = (&scenario.resources[position], self.watched[position].version);
+        let (truth, before) = (&scenario.resources[position], self.watched[position].version());
 
         let Some(current) = &resource.current else {
             require!(self, before.is_none(), "3: {name} lost its state");
@@ -30,7 +30,7 @@ impl Checker {
         };
         let now = truth.versions.iter().position(is_stored);
         require!(self, now.is_some(), "3: the state of {name} is not one that the API gave");
-        self.watched[position].version = now;
+        self.watched[position].stored.extend(now);
         let now = now.unwrap_or_default();
         if let Some(before) = before.filter(|before| now < *before) {
             // Nobody outside the provider can tell that an open version is older than another whose
@@ -133,7 +133,11 @@ impl Checker {
                 other => (None, other.and_then(Result::err).unwrap_or_default()),
             };
         if let Some(position) = scenario.position_of(customer, id) {
-            let unread = &mut self.watched[position].unread_events;
+            let Watched { stored, arrivals, unread_events: unread, .. } =
+                &mut self.watched[position];
+            if event.progress.revision == 0 {
+                arrivals.insert(key.id.to_string(), stored.len().saturating_sub(1));
+            }
             if event.is_read {
                 unread.remove(key.id.as_str())
             } else {
@@ -163,13 +167,14 @@ impl Checker {
         }
     }
 
-    /// A done event's version, or a later one, is stored. The exception is the provider's clock:
-    /// where that puts them in another order, the reconciler has to mend it.
+    /// A done event's version, or a later one, has been stored since it arrived. The exception is
+    /// the provider's clock: where that puts them in another order, the reconciler has to mend it.
     fn require_shown(&mut self, event: &Event, position: usize, version: usize) {
-        let (scenario, stored) = (self.scenario.clone(), self.watched[position].version);
+        let (scenario, watched) = (self.scenario.clone(), &self.watched[position]);
+        let since = watched.arrivals.get(event.key.id.as_str()).copied().unwrap_or_default();
         let truth = &scenario.resources[position];
         let said = &truth.versions[version];
-        let shows_it = stored.is_some_and(|stored| {
+        let shows_it = watched.stored[since..].iter().any(|&stored| {
             let now = &truth.versions[stored];
             let looks_later = now.updated_at >= said.updated_at && !has_ended(said);
             stored >= version

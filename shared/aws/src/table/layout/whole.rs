@@ -81,7 +81,8 @@ impl Replaced for Delivery {
 impl Stored for Gate {
     fn item_key(key: &GateKey) -> String {
         match key {
-            GateKey::AllDestinations => "gate#all".into(),
+            GateKey::Pause(None) => "gate#pause".into(),
+            GateKey::Pause(Some(name)) => format!("gate#pause#{name}"),
             GateKey::Destination(name) => format!("gate#destination#{name}"),
             GateKey::Source(name) => format!("gate#source#{name}"),
         }

@@ -1,0 +1,20 @@
+//! The engine, the connectors and the operator's actions, over the memory adapters and a paused
+//! clock. tests/simulation adds faults at random.
+
+mod destinations;
+mod format_1;
+mod ingress;
+mod isolation;
+mod kinds;
+mod limits;
+mod old;
+mod operator;
+mod reconciler;
+mod refetch;
+mod resend;
+mod retention;
+mod rig;
+mod secrets;
+mod shape;
+mod sweeper;
+mod versions;
