@@ -2,7 +2,9 @@
 .DEFAULT_GOAL := help
 # Taken from the command line only: some systems put their host name in NAME.
 NAME :=
-.PHONY: help demo test lint build deploy up down soak bench dist install-check
+SETTINGS :=
+settings = $(if $(SETTINGS),--settings '$(SETTINGS:~/%=$(HOME)/%)')
+.PHONY: help demo test lint build deploy up apply down soak mutants upgrade-check bench dist install-check
 
 help: ## List these commands
 	@grep -E '^[a-z-]+:.*## ' Makefile | sed -E 's/:.*## /|/' | awk -F'|' '{printf "make %-14s %s\n", $$1, $$2}'
@@ -22,14 +24,23 @@ build: ## Build the release zips (ARCH=x86_64 or arm64)
 deploy: ## Build, and apply to AWS (NAME, ARCH)
 	@scripts/deploy '$(NAME)'
 
-up: ## Leave a local stack running (FORWARD_URL, SWIPELUX_API_BASE, RETRY_SCHEDULE)
-	@scripts/prepare && target/debug/local-stack up
+up: ## Leave a local stack running (SETTINGS, FORWARD_URL, SWIPELUX_API_BASE, RETRY_SCHEDULE)
+	@scripts/prepare && target/debug/local-stack up $(settings)
+
+apply: ## Apply your settings and the latest build to it (SETTINGS)
+	@scripts/prepare && target/debug/local-stack apply $(settings)
 
 down: ## Stop it
 	@test ! -x target/debug/local-stack || target/debug/local-stack down
 
-soak: ## Simulate a million events under faults (EVENTS, or one SEED)
+soak: ## Simulate ten million events under faults (EVENTS, or one SEED)
 	@cargo run --locked --release --package simulation -- $(EVENTS:%=--events %) $(SEED:%=--seed %)
+
+mutants: ## Plant bugs in the decisions, and see that their tests catch each
+	@scripts/mutants
+
+upgrade-check: ## Upgrade the last release to this checkout, under traffic
+	@scripts/upgrade-check
 
 bench: ## Measure the release builds beside Python and Node (DELAY_MS)
 	@scripts/bench $(DELAY_MS:%=--delay-ms %)

@@ -1,6 +1,7 @@
 //! The stack that `make up` leaves running.
 
 use std::{
+    collections::BTreeMap,
     env,
     fs::{self, File, TryLockError},
     os::unix::process::CommandExt,
@@ -9,14 +10,59 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Result, bail};
-use local_stack::{REGION, checkout, eventually, step};
+use anyhow::{Result, bail, ensure};
+use local_stack::{Keys, Plan, Stack, checkout, eventually, step};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
 use stand_ins::receiver::Receiver;
 
-use crate::{Installed, Options, Running};
+use crate::{environment, running::Running};
+
+const FOLDER: &str = "stack";
+const NOTES: &str = "stack/notes.json";
+
+#[derive(clap::Args)]
+pub struct Settings {
+    /// A Terraform variables file with your own `sources` and `destinations`
+    #[arg(long)]
+    settings: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+pub struct Options {
+    #[command(flatten)]
+    settings: Settings,
+    #[arg(long, env)]
+    swipelux_api_base: Option<String>,
+    #[arg(long, env)]
+    forward_url: Option<String>,
+    /// Seconds, such as 1,1,2
+    #[arg(long, env, value_delimiter = ',', value_parser = |text: &str| text.trim().parse::<u32>())]
+    retry_schedule: Vec<u32>,
+}
+
+/// What `make apply` must know of the running stack.
+#[derive(Serialize, Deserialize)]
+struct Notes {
+    stand_in_url: String,
+    keys: BTreeMap<String, String>,
+    settings: Option<PathBuf>,
+}
 
 fn file(name: &str) -> PathBuf {
     checkout().join(".local").join(name)
+}
+
+impl Settings {
+    /// A deployment's own settings file passes too. What infra/local lacks of it is ignored.
+    fn checked(&self) -> Result<Option<PathBuf>> {
+        let Some(path) = &self.settings else { return Ok(None) };
+        let path = std::path::absolute(path)?;
+        let mut check = Command::new(checkout().join("scripts/check-settings"));
+        let status = check.arg(&path).args(["infra/aws", "infra/local"]).status()?;
+        ensure!(status.success(), "nothing was changed");
+        Ok(Some(path))
+    }
 }
 
 /// The server keeps its pid file locked, so a file left by a crash names no process to end.
@@ -25,7 +71,8 @@ fn is_running() -> bool {
         .is_ok_and(|pid| matches!(pid.try_lock_shared(), Err(TryLockError::WouldBlock)))
 }
 
-pub async fn up() -> Result<()> {
+pub async fn up(options: &Options) -> Result<()> {
+    options.settings.checked()?;
     down().await?;
     fs::create_dir_all(file(""))?;
     let log = File::create(file("log"))?;
@@ -37,11 +84,11 @@ pub async fn up() -> Result<()> {
         .stderr(log)
         .process_group(0)
         .spawn()?;
-    let ready = eventually("the stack", 600, async || {
+    let ready = eventually("the stack", 900, async || {
         let failed = !matches!(server.try_wait(), Ok(None));
         (failed || file("env").exists()).then_some(!failed)
     });
-    if !step("Starting the emulator and applying Terraform (about 70 s)", ready).await? {
+    if !step("Starting the emulator and applying Terraform (about 90 s)", ready).await? {
         bail!("the stack did not start:\n{}", fs::read_to_string(file("log"))?);
     }
     println!(
@@ -52,6 +99,29 @@ pub async fn up() -> Result<()> {
          The sample receiver writes what it gets to .local/log. `make down` stops it all."
     );
     Ok(())
+}
+
+pub async fn apply(settings: &Settings) -> Result<()> {
+    ensure!(is_running() && file("env").exists(), "no local stack is running: run `make up`");
+    let mut notes: Notes = serde_json::from_slice(&fs::read(file(NOTES))?)?;
+    notes.settings =
+        Settings { settings: settings.settings.clone().or(notes.settings) }.checked()?;
+    deploy(Plan::last_in(&file(FOLDER))?, notes).await?;
+    println!(
+        "Applied. For the secrets of new sources and destinations, run `source .local/env` again."
+    );
+    Ok(())
+}
+
+async fn deploy(plan: Plan, notes: Notes) -> Result<Stack> {
+    let stack =
+        Stack::apply(&file(FOLDER), Plan { settings: notes.settings.clone(), ..plan }).await?;
+    let mut keys = Keys(notes.keys);
+    stack.fill_secrets(&mut keys).await?;
+    fs::write(file("env.new"), environment::script(&stack, &notes.stand_in_url, &keys))?;
+    fs::write(file(NOTES), serde_json::to_vec(&Notes { keys: keys.0, ..notes })?)?;
+    fs::rename(file("env.new"), file("env"))?;
+    Ok(stack)
 }
 
 pub async fn down() -> Result<()> {
@@ -73,16 +143,29 @@ pub async fn serve(options: Options) -> Result<()> {
     // Held until the process ends, which is after the emulator has.
     std::mem::forget(pid);
 
-    let running = Running::start("stack", options, Installed::default()).await?;
+    let running = Running::start(FOLDER).await?;
     // Older than the deployment, so that the reconciler leaves it for a first `inbox send`.
     running.swipelux.edit("tr_demo", |transfer| {
         transfer["state"] = "completed".into();
         transfer["timestamps"]["createdAt"] = "2026-01-05T10:00:00.000Z".into();
         transfer["timestamps"]["updatedAt"] = "2026-01-05T10:07:00.000Z".into();
     });
-    fs::write(file("env.new"), environment(&running))?;
-    fs::rename(file("env.new"), file("env"))?;
-    tokio::join!(running.stack.run_schedules(), print_effects(&running.receiver));
+    let mut plan = running.plan();
+    for (name, given) in [
+        ("sample_url", json!(running.app.url)),
+        ("swipelux_api_base", json!(options.swipelux_api_base)),
+        ("forward_url", json!(options.forward_url)),
+        ("retry_schedule", json!(options.retry_schedule)),
+    ] {
+        if ![json!(null), json!(""), json!([])].contains(&given) {
+            plan.variables[name] = given;
+        }
+    }
+    let (stand_in_url, mut keys) = (running.swipelux.url.clone(), running.keys.0.clone());
+    keys.remove("destination/books");
+    let stack =
+        deploy(plan, Notes { stand_in_url, keys, settings: options.settings.checked()? }).await?;
+    tokio::join!(stack.run_schedules(), print_effects(&running.app));
     Ok(())
 }
 
@@ -95,35 +178,4 @@ async fn print_effects(receiver: &Receiver) {
         }
         tokio::time::sleep(Duration::from_millis(250)).await;
     }
-}
-
-fn environment(running: &Running) -> String {
-    let (stack, keys) = (&running.stack, &running.keys.0);
-    let path = format!(
-        "{}:{}",
-        checkout().join("target/local/bin").display(),
-        env::var("PATH").unwrap_or_default()
-    );
-    let fixed = [
-        ("AWS_ENDPOINT_URL", stack.emulator.url.as_str()),
-        ("AWS_REGION", REGION),
-        ("AWS_ACCESS_KEY_ID", "test"),
-        ("AWS_SECRET_ACCESS_KEY", "test"),
-        ("AWS_SESSION_TOKEN", ""),
-        ("INBOX_NAME", stack.output("name")),
-        ("WEBHOOK_URL", &stack.url_of("swipelux")),
-        ("STAND_IN_URL", &running.swipelux.url),
-        ("SWIPELUX_API_KEY", &keys["api-key"]),
-        ("FORWARD_SECRET", &keys["destination/app"]),
-        ("PATH", &path),
-    ];
-    let line =
-        |name: &str, value: &str| format!("export {name}='{}'\n", value.replace('\'', r"'\''"));
-    let of_sources = keys.iter().filter_map(|(name, value)| {
-        Some(line(
-            &format!("{}_WEBHOOK_SECRET", name.strip_prefix("source/")?.to_uppercase()),
-            value,
-        ))
-    });
-    fixed.iter().map(|(name, value)| line(name, value)).chain(of_sources).collect()
 }

@@ -4,6 +4,7 @@
 //! real AWS account.
 
 mod emulator;
+mod keys;
 mod stack;
 
 use std::{
@@ -13,11 +14,11 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
-use base64::{Engine, prelude::BASE64_STANDARD};
+use anyhow::{Context, Result, bail, ensure};
 pub use emulator::Emulator;
 use indicatif::{ProgressBar, ProgressStyle};
-pub use stack::{Keys, Plan, Stack};
+pub use keys::{Keys, new_secret};
+pub use stack::{Plan, Stack};
 use tokio::{
     process::Command,
     signal::unix::{SignalKind, signal},
@@ -38,12 +39,6 @@ pub fn fresh_folder(name: &str) -> Result<PathBuf> {
     }
     std::fs::create_dir_all(&folder)?;
     Ok(folder)
-}
-
-pub fn new_secret() -> Result<String> {
-    let mut bytes = [0; 24];
-    getrandom::fill(&mut bytes).map_err(|error| anyhow!("no random bytes: {error}"))?;
-    Ok(format!("whsec_{}", BASE64_STANDARD.encode(bytes)))
 }
 
 /// A command that knows of no AWS but the one at `endpoint`.

@@ -1,5 +1,4 @@
 use std::{
-    collections::BTreeMap,
     path::{Path, PathBuf},
     process::Stdio,
     time::Duration,
@@ -9,18 +8,24 @@ use anyhow::{Context, Result, ensure};
 use aws_credential_types::Credentials;
 use aws_sdk_lambda::primitives::Blob;
 use aws_types::SdkConfig;
-use inbox_aws::{Table, sdk, unavailable};
+use inbox_aws::{SecretsManager, sdk, unavailable};
+use inbox_engine::secrets::Vault;
 use serde_json::{Value, json};
 use tokio::{io::AsyncWriteExt, process::Command};
 
-use crate::{Emulator, REGION, checkout, isolated, new_secret, output_of, step};
+use crate::{Keys, REGION, checkout, isolated, new_secret, output_of, step};
+
+const VARIABLES: &str = "variables.tfvars.json";
 
 /// What to deploy.
+#[derive(Clone)]
 pub struct Plan {
     /// A Terraform root with the variables and outputs of infra/local.
     pub root: PathBuf,
     /// The `inbox` command.
     pub inbox: PathBuf,
+    /// A user's own settings file. `variables` win over it.
+    pub settings: Option<PathBuf>,
     pub variables: Value,
 }
 
@@ -28,66 +33,49 @@ impl Plan {
     /// This checkout's module and unoptimised builds.
     pub fn new(mut variables: Value) -> Self {
         variables["zip_dir"] = json!(checkout().join("target/local"));
-        Self {
-            root: checkout().join("infra/local"),
-            inbox: checkout().join("target/debug/inbox"),
-            variables,
-        }
+        // `run_schedules` runs them instead, in seconds.
+        variables["schedules_enabled"] = json!(false);
+        let (root, inbox) = (checkout().join("infra/local"), checkout().join("target/debug/inbox"));
+        Self { root, inbox, settings: None, variables }
     }
-}
 
-/// Secrets for one local stack, by their names.
-pub struct Keys(pub BTreeMap<String, String>);
-
-impl Keys {
-    pub fn generate() -> Result<Self> {
-        let names = [
-            "api-key",
-            "destination/app",
-            "source/swipelux",
-            "source/stripe",
-            "source/shopify",
-            "source/github",
-        ];
-        names
-            .into_iter()
-            .map(|name| Ok((name.to_owned(), new_secret()?)))
-            .collect::<Result<_>>()
-            .map(Self)
+    /// With the variables that were last applied in `folder`.
+    pub fn last_in(folder: &Path) -> Result<Self> {
+        Ok(Self::new(serde_json::from_slice(&std::fs::read(folder.join(VARIABLES))?)?))
     }
 }
 
 pub struct Stack {
-    pub emulator: Emulator,
+    /// The emulator's.
+    pub url: String,
+    /// Where `inbox` calls AWS, so that a test can stand between.
+    pub operator_calls: String,
     pub folder: PathBuf,
     /// With keys that may do anything.
     pub aws: SdkConfig,
-    plan: Plan,
+    pub plan: Plan,
     outputs: Value,
 }
 
 impl Stack {
-    pub async fn deploy(emulator: Emulator, folder: &Path, mut plan: Plan) -> Result<Self> {
-        plan.variables["endpoint_url"] = json!(emulator.url);
-        // `run_schedules` runs them instead, in seconds.
-        plan.variables["schedules_enabled"] = json!(false);
-        std::fs::write(folder.join("variables.tfvars.json"), plan.variables.to_string())?;
-        let aws = aws_as(&emulator, "test", "test")?;
-        let mut stack =
-            Self { emulator, folder: folder.to_owned(), aws, plan, outputs: Value::Null };
-
+    /// Applies `plan` to the emulator at its `endpoint_url`, over whatever `folder`'s state holds.
+    pub async fn apply(folder: &Path, plan: Plan) -> Result<Self> {
+        let url = plan.variables["endpoint_url"].as_str().context("no endpoint_url")?.to_owned();
+        std::fs::write(folder.join(VARIABLES), plan.variables.to_string())?;
+        let (aws, operator_calls) = (aws_as(&url, "test", "test")?, url.clone());
+        let (folder, outputs) = (folder.to_owned(), Value::Null);
+        let mut stack = Self { url, operator_calls, folder, aws, plan, outputs };
         let apply = async {
             output_of(&mut stack.terraform(&["init", "-input=false", "-upgrade"])).await?;
             output_of(&mut stack.terraform(&["apply", "-auto-approve"])).await?;
             output_of(&mut stack.terraform(&["output", "-json"])).await
         };
-        stack.outputs =
-            serde_json::from_str(&step("Applying Terraform (about 70 s)", apply).await?)?;
+        stack.outputs = serde_json::from_str(&step("Applying Terraform", apply).await?)?;
         Ok(stack)
     }
 
     pub fn terraform(&self, arguments: &[&str]) -> Command {
-        let mut command = isolated(&checkout().join("scripts/terraform"), &self.emulator.url);
+        let mut command = isolated(&checkout().join("scripts/terraform"), &self.url);
         command
             .arg(&self.plan.root)
             .args(arguments)
@@ -97,9 +85,11 @@ impl Stack {
             command.arg(format!("-state={}", self.state_file().display()));
         }
         if matches!(arguments[0], "plan" | "apply") {
-            command
-                .args(["-input=false", "-parallelism=30", "-var-file"])
-                .arg(self.folder.join("variables.tfvars.json"));
+            // The provider waits 25 seconds for each queue.
+            command.args(["-input=false", "-parallelism=60"]);
+            for file in self.plan.settings.iter().chain([&self.folder.join(VARIABLES)]) {
+                command.arg("-var-file").arg(file);
+            }
         }
         command
     }
@@ -109,23 +99,18 @@ impl Stack {
     }
 
     pub fn output(&self, name: &str) -> &str {
-        self.outputs[name]["value"]
-            .as_str()
-            .unwrap_or_else(|| panic!("infra/local has no output {name}"))
+        let value = self.outputs[name]["value"].as_str();
+        value.unwrap_or_else(|| panic!("infra/local has no output {name}"))
     }
 
     pub fn url_of(&self, source: &str) -> String {
         format!("{}/webhooks/{source}", self.output("base_url"))
     }
 
-    pub fn table(&self) -> Table {
-        Table::new(&self.aws, self.output("name"))
-    }
-
     /// With the keys of `operator` or `reader`, who have only the module's policy of that name.
     pub fn aws_as(&self, user: &str) -> Result<SdkConfig> {
         let [id, secret] = self.keys_of(user);
-        aws_as(&self.emulator, id, secret)
+        aws_as(&self.url, id, secret)
     }
 
     fn keys_of(&self, user: &str) -> [&str; 2] {
@@ -135,7 +120,7 @@ impl Stack {
     /// Runs `inbox` under the operator's policy, with `input` on its standard input.
     pub async fn inbox(&self, arguments: &[&str], input: &[u8]) -> Result<std::process::Output> {
         let [id, secret] = self.keys_of("operator");
-        let mut child = isolated(&self.plan.inbox, &self.emulator.url)
+        let mut child = isolated(&self.plan.inbox, &self.operator_calls)
             .args(arguments)
             .envs([
                 ("INBOX_NAME", self.output("name")),
@@ -151,11 +136,29 @@ impl Stack {
         Ok(child.wait_with_output().await?)
     }
 
-    pub async fn set_secrets(&self, keys: &Keys) -> Result<()> {
-        for (name, value) in &keys.0 {
-            let output =
-                self.inbox(&["secret", "set", name], format!("{value}\n").as_bytes()).await?;
-            ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    /// What a command prints with `--json`, also when it finds trouble.
+    pub async fn ask(&self, line: &str) -> Result<Value> {
+        let arguments: Vec<&str> = line.split(' ').chain(["--json"]).collect();
+        let output = self.inbox(&arguments, b"").await?;
+        let failed = || format!("inbox {line}: {}", String::from_utf8_lossy(&output.stderr));
+        serde_json::from_slice(&output.stdout).with_context(failed)
+    }
+
+    pub async fn set_secret(&self, name: &str, value: &str) -> Result<()> {
+        let output = self.inbox(&["secret", "set", name], format!("{value}\n").as_bytes()).await?;
+        ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        Ok(())
+    }
+
+    /// Sets each secret that has no value yet, to its key in `keys` or to a new one, which it adds.
+    pub async fn fill_secrets(&self, keys: &mut Keys) -> Result<()> {
+        let vault = SecretsManager::new(&self.aws, self.output("name"));
+        let names: Vec<String> =
+            serde_json::from_value(self.outputs["secret_names"]["value"].clone())?;
+        for name in names {
+            if vault.read(&name).await?.is_none() {
+                self.set_secret(&name, keys.0.entry(name.clone()).or_insert(new_secret()?)).await?;
+            }
         }
         Ok(())
     }
@@ -196,12 +199,7 @@ impl Stack {
     }
 }
 
-fn aws_as(emulator: &Emulator, id: &str, secret: &str) -> Result<SdkConfig> {
+fn aws_as(url: &str, id: &str, secret: &str) -> Result<SdkConfig> {
     let keys = Credentials::new(id, secret, None, None, "local");
-    Ok(sdk::with_credentials(
-        keys,
-        REGION.into(),
-        Some(emulator.url.clone()),
-        Duration::from_secs(130),
-    )?)
+    Ok(sdk::with_credentials(keys, REGION.into(), Some(url.into()), Duration::from_secs(130))?)
 }

@@ -22,6 +22,8 @@ use crate::{lock, serve};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reply {
     Take,
+    /// Takes it, and answers this late.
+    Slow(Duration),
     Fail(u16),
     RetryAfter(u64),
     /// Never answers, and takes nothing.
@@ -29,7 +31,7 @@ pub enum Reply {
 }
 
 #[derive(Clone, Debug)]
-pub struct Delivery {
+pub struct Call {
     pub headers: HeaderMap,
     pub body: Bytes,
     pub message: Value,
@@ -41,7 +43,7 @@ type Rule = Box<dyn FnMut(&Value) -> Reply + Send>;
 
 #[derive(Default)]
 struct Book {
-    deliveries: Vec<Delivery>,
+    calls: Vec<Call>,
     /// By the start of a resource's id.
     rules: BTreeMap<String, Rule>,
     forgeries: usize,
@@ -67,14 +69,17 @@ impl Receiver {
     }
 
     /// Every verified try about resources whose id starts with `prefix`, in order.
-    pub fn tries(&self, prefix: &str) -> Vec<Delivery> {
+    pub fn tries(&self, prefix: &str) -> Vec<Call> {
         let book = lock(&self.book);
-        book.deliveries.iter().filter(|each| is_about(&each.message, prefix)).cloned().collect()
+        book.calls.iter().filter(|each| is_about(&each.message, prefix)).cloned().collect()
     }
 
     /// The messages that it answered 2xx to, repeats included.
     pub fn taken(&self, prefix: &str) -> Vec<Value> {
-        let taken = self.tries(prefix).into_iter().filter(|each| each.reply == Reply::Take);
+        let taken = self
+            .tries(prefix)
+            .into_iter()
+            .filter(|each| matches!(each.reply, Reply::Take | Reply::Slow(_)));
         taken.map(|each| each.message).collect()
     }
 
@@ -109,13 +114,18 @@ async fn receive(
         let mut book = lock(&book);
         let rule = book.rules.iter_mut().find(|(prefix, _)| is_about(&message, prefix));
         let reply = rule.map_or(Reply::Take, |(_, rule)| rule(&message));
-        book.deliveries.push(Delivery { headers, body, message, reply, at: Instant::now() });
+        book.calls.push(Call { headers, body, message, reply, at: Instant::now() });
         reply
     };
     match reply {
         Reply::Take => StatusCode::NO_CONTENT.into_response(),
+        Reply::Slow(delay) => {
+            tokio::time::sleep(delay).await;
+            StatusCode::NO_CONTENT.into_response()
+        }
         Reply::Fail(code) => {
-            StatusCode::from_u16(code).unwrap_or(StatusCode::BAD_GATEWAY).into_response()
+            let status = StatusCode::from_u16(code).unwrap_or(StatusCode::BAD_GATEWAY);
+            (status, format!("The sample receiver says {code}.")).into_response()
         }
         Reply::RetryAfter(seconds) => {
             (StatusCode::TOO_MANY_REQUESTS, [("retry-after", seconds.to_string())]).into_response()

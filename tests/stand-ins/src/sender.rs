@@ -1,4 +1,4 @@
-//! Delivers webhooks as Svix does.
+//! Sends webhooks as Svix does.
 
 use std::time::Duration;
 
@@ -40,16 +40,12 @@ impl Sender {
         ])
     }
 
-    pub async fn deliver(&self, event: &Value) -> Result<(StatusCode, Value)> {
+    pub async fn send(&self, event: &Value) -> Result<(StatusCode, Value)> {
         let message_id = format!("msg_{}", event["id"].as_str().unwrap_or_default());
-        self.deliver_bytes(&message_id, event.to_string().as_bytes()).await
+        self.send_bytes(&message_id, event.to_string().as_bytes()).await
     }
 
-    pub async fn deliver_bytes(
-        &self,
-        message_id: &str,
-        body: &[u8],
-    ) -> Result<(StatusCode, Value)> {
+    pub async fn send_bytes(&self, message_id: &str, body: &[u8]) -> Result<(StatusCode, Value)> {
         self.post(&self.headers(message_id, Timestamp::now().as_second(), body)?, body).await
     }
 

@@ -71,7 +71,13 @@ async fn read(
     let is_archived = |owner: &Value| owner["archivedAt"].is_string();
     if segments[2] == "customers" && world.latest(&segments[..4].join("/")).is_none_or(is_archived)
     {
-        return problem(StatusCode::NOT_FOUND, "customer_not_found");
+        // The API's documents give accounts and recipients only the general code.
+        let code = if matches!(segments.get(4), Some(&("accounts" | "recipients"))) {
+            "not_found"
+        } else {
+            "customer_not_found"
+        };
+        return problem(StatusCode::NOT_FOUND, code);
     }
     let Some(versions) = world.versions.get(uri.path()) else {
         let code = if segments[2] == "transfers" { "transfer_not_found" } else { "not_found" };

@@ -1,0 +1,193 @@
+//! Leaves every kind of open work in a release, upgrades it under traffic, and checks what the
+//! receivers end up with.
+
+use std::{cell::Cell, collections::BTreeMap, time::Duration};
+
+use anyhow::{Result, ensure};
+use local_stack::{Stack, eventually};
+use serde_json::{Value, json};
+use stand_ins::{
+    receiver::{Receiver, Reply},
+    sender::Sender,
+    swipelux::{Swipelux, Trouble},
+};
+
+use crate::running::{Installed, Running};
+
+const STATES: [&str; 2] = ["processing", "completed"];
+
+struct Check<'a> {
+    running: &'a Running,
+    sender: Sender,
+    refused: Cell<usize>,
+}
+
+pub async fn run(release: Installed) -> Result<()> {
+    let running = Running::start("upgrade").await?;
+    let mut plan = running.plan_with_both_receivers();
+    plan.variables["retry_schedule"] = json!([1, 1, 2]);
+    // It would mend a lost event, and so hide it.
+    plan.variables["reconciler"] = json!({"grace_seconds": 3000, "overlap_seconds": 3600});
+    let old = Stack::apply(&running.folder, release.in_place_of(plan.clone())).await?;
+    for (name, value) in &running.keys.0 {
+        old.set_secret(name, value).await?;
+    }
+    let sender = Sender::new(&old.url_of("swipelux"), &running.keys.0["source/swipelux"])?;
+    let check = Check { running: &running, sender, refused: Cell::new(0) };
+    let steps = async {
+        check.leave_work_open(&old).await?;
+        let is_applied = Cell::new(false);
+        let apply = async {
+            let new = Stack::apply(&running.folder, plan).await;
+            is_applied.set(true);
+            new
+        };
+        let (new, transfers) = tokio::try_join!(apply, check.traffic(&is_applied))?;
+        check.recover(&new).await?;
+        check.verify(transfers)
+    };
+    let checked = tokio::select! {
+        checked = steps => checked,
+        () = old.run_schedules() => unreachable!("the schedules never end"),
+    };
+    running.end(checked)
+}
+
+async fn status_when(stack: &Stack, holds: impl Fn(&Value) -> bool) -> Result<Value> {
+    let mut last = Value::Null;
+    let look = async || {
+        tokio::time::sleep(Duration::from_secs(1)).await;
+        last = stack.ask("status").await.ok()?;
+        holds(&last).then_some(())
+    };
+    ensure!(eventually("", 120, look).await.is_ok(), "the status stayed {last:#}");
+    Ok(last)
+}
+
+impl Check<'_> {
+    /// As the provider does, until it gets a 2xx.
+    async fn send(&self, event: &Value) -> Result<()> {
+        let accepted = async || {
+            let is_accepted =
+                self.sender.send(event).await.is_ok_and(|(status, _)| status.is_success());
+            self.refused.set(self.refused.get() + usize::from(!is_accepted));
+            is_accepted.then_some(())
+        };
+        eventually("a webhook to be accepted", 60, accepted).await
+    }
+
+    async fn leave_work_open(&self, old: &Stack) -> Result<()> {
+        let Running { swipelux, app, books, .. } = self.running;
+        for receiver in [app, books] {
+            receiver.script("old_dead", |_| Reply::Fail(422));
+        }
+        books.script("old_half_dead", |_| Reply::Fail(422));
+        books.script("old_half_waiting", |_| Reply::RetryAfter(10));
+        for name in ["old_done", "old_dead", "old_half_dead", "old_half_waiting"] {
+            for (n, state) in STATES.into_iter().enumerate() {
+                self.send(&swipelux.advance(&format!("{name}_transfer"), state)).await?;
+                let path = Swipelux::path_of(&format!("{name}_transfer"));
+                let read = async || (swipelux.requests(&path) > n).then_some(());
+                eventually("the refetch", 60, read).await?;
+            }
+            // Too large for one item.
+            let lines = "x".repeat(400_000);
+            self.send(&json!({"id": format!("{name}_event"), "type": "ping", "lines": lines}))
+                .await?;
+        }
+        swipelux.script(&Swipelux::path_of("old_unread"), vec![Trouble::RateLimited(1); 10_000]);
+        self.send(&swipelux.advance("old_unread", "completed")).await?;
+
+        let is_ready = |status: &Value| {
+            json!([status["dead"], status["dlq"], status["pending"]]) == json!([6, 6, 4])
+        };
+        status_when(old, is_ready).await?;
+        println!(
+            "The release has 6 dead events and 4 pending ones. Six of them are half delivered."
+        );
+        self.refused.set(0);
+        Ok(())
+    }
+
+    /// Goes on until a little after the apply. Returns how many transfers it completed.
+    async fn traffic(&self, is_applied: &Cell<bool>) -> Result<usize> {
+        let (mut count, mut since_the_apply) = (0, 0);
+        while since_the_apply < 5 {
+            for state in STATES {
+                self.send(&self.running.swipelux.advance(&format!("live_{count:04}"), state))
+                    .await?;
+                tokio::time::sleep(Duration::from_millis(300)).await;
+            }
+            self.send(&json!({"id": format!("ping_{count:04}"), "type": "ping"})).await?;
+            count += 1;
+            since_the_apply += usize::from(is_applied.get());
+        }
+        Ok(count)
+    }
+
+    async fn recover(&self, new: &Stack) -> Result<()> {
+        let Running { swipelux, app, books, .. } = self.running;
+        swipelux.script(&Swipelux::path_of("old_unread"), []);
+        for (receiver, name) in [
+            (app, "old_dead"),
+            (books, "old_dead"),
+            (books, "old_half_dead"),
+            (books, "old_half_waiting"),
+        ] {
+            receiver.script(name, |_| Reply::Take);
+        }
+        // Another event about an order that the release shipped.
+        self.send(&swipelux.edit("old_done_transfer", |_| {})).await?;
+        let status = status_when(new, |status| status["pending"] == 0).await?;
+        ensure!(status["dead"] == 6, "only what was dead should be: {status:#}");
+        new.ask("replay --status dead --yes").await?;
+        let is_clear =
+            |status: &Value| ["pending", "dead", "dlq"].iter().all(|name| status[name] == 0);
+        status_when(new, is_clear).await.map(drop)
+    }
+
+    fn verify(&self, count: usize) -> Result<()> {
+        let Running { app, books, .. } = self.running;
+        let mut bodies = BTreeMap::new();
+        for call in app.tries("").into_iter().chain(books.tries("")) {
+            let id = call.message["id"].to_string();
+            ensure!(
+                *bodies.entry(id.clone()).or_insert(call.body.clone()) == call.body,
+                "{id} has two bodies"
+            );
+        }
+        let old = ["old_done", "old_dead", "old_half_dead", "old_half_waiting"];
+        for receiver in [app, books] {
+            ensure!(
+                receiver.effects("").len() == bodies.len(),
+                "a message was tried and never taken"
+            );
+            let transfers =
+                old.iter().map(|name| format!("{name}_transfer")).chain(["old_unread".into()]);
+            for transfer in transfers.chain((0..count).map(|n| format!("live_{n:04}"))) {
+                shipped_once_and_in_order(receiver, &transfer)?;
+            }
+            let events = old.iter().map(|name| format!("{name}_event"));
+            for event in events.chain((0..count).map(|n| format!("ping_{n:04}"))) {
+                ensure!(receiver.effects(&event).len() == 1, "{event} was not passed on once");
+            }
+        }
+        let repeats = app.taken("").len() + books.taken("").len() - 2 * bodies.len();
+        println!(
+            "Upgraded under {} webhooks. Ingress refused {} tries, which the sender made again.\n\
+             Both receivers have all {} messages, each with one id and one body. Repeats: {repeats}.",
+            3 * count,
+            self.refused.get(),
+            bodies.len(),
+        );
+        Ok(())
+    }
+}
+
+fn shipped_once_and_in_order(receiver: &Receiver, transfer: &str) -> Result<()> {
+    let effects = receiver.effects(transfer);
+    let is_in_order = effects.iter().zip(1..).all(|(message, n)| message["sequence"] == n);
+    let shipped = effects.iter().filter(|message| message["type"] == "transfer.completed").count();
+    ensure!(is_in_order && shipped == 1, "{transfer} went wrong: {effects:?}");
+    Ok(())
+}
