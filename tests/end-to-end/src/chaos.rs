@@ -7,12 +7,12 @@ use crate::harness::{Fault, World, id_of};
 
 const TRANSFERS: usize = 100;
 
-pub async fn five_hundred_deliveries_under_faults_complete_each_transfer_once(world: &World) {
+pub async fn five_hundred_webhooks_under_faults_complete_each_transfer_once(world: &World) {
     let mut dice = fastrand::Rng::with_seed(1);
     let faults = world
         .proxy
         .rule(move |_| [Fault::FailBefore, Fault::FailAfter].get(dice.usize(..16)).copied());
-    let (deliveries, dropped, killed) = (Cell::new(0), Cell::new(0), Cell::new(0));
+    let (webhooks, dropped, killed) = (Cell::new(0), Cell::new(0), Cell::new(0));
     let name = |n: usize| format!("tr_chaos_{n:03}");
 
     let live = async |n: usize| {
@@ -28,9 +28,9 @@ pub async fn five_hundred_deliveries_under_faults_complete_each_transfer_once(wo
             sent.push(event);
             // The new event, and one at random: a duplicate, often of an older one.
             for event in [&sent[sent.len() - 1], &sent[dice.usize(..sent.len())]] {
-                world.deliver_until_accepted(event).await;
-                deliveries.set(deliveries.get() + 1);
-                if deliveries.get() % 130 == 0 {
+                world.send_until_accepted(event).await;
+                webhooks.set(webhooks.get() + 1);
+                if webhooks.get() % 130 == 0 {
                     killed.set(killed.get() + world.kill_functions());
                 }
             }
@@ -38,7 +38,7 @@ pub async fn five_hundred_deliveries_under_faults_complete_each_transfer_once(wo
     };
     stream::iter(0..TRANSFERS).for_each_concurrent(5, live).await;
     assert!(
-        deliveries.get() >= 500 && dropped.get() == 30 && killed.get() >= 4 && faults.hits() > 200
+        webhooks.get() >= 500 && dropped.get() == 30 && killed.get() >= 4 && faults.hits() > 200
     );
 
     tokio::time::sleep(Duration::from_secs(1)).await;
@@ -54,7 +54,10 @@ pub async fn five_hundred_deliveries_under_faults_complete_each_transfer_once(wo
 
     for transfer in (0..TRANSFERS).map(name) {
         let truth = world.swipelux.latest(&Swipelux::path_of(&transfer)).unwrap();
-        assert_eq!(world.transfer(&transfer).await.unwrap().current.unwrap().object(), truth);
+        assert_eq!(
+            *world.transfer(&transfer).await.unwrap().current.unwrap().data,
+            truth.to_string()
+        );
         for receiver in [&world.app, &world.books] {
             let effects = receiver.effects(&transfer);
             assert!(

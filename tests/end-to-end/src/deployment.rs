@@ -42,7 +42,7 @@ pub async fn no_secret_or_payload_is_in_logs_messages_or_state(world: &World) {
     world
         .sender
         .with_secret("whsec_AAAA")
-        .deliver(&serde_json::json!({"id": "evt_forged_id"}))
+        .send(&serde_json::json!({"id": "evt_forged_id"}))
         .await
         .unwrap();
 
@@ -71,22 +71,24 @@ pub async fn no_secret_or_payload_is_in_logs_messages_or_state(world: &World) {
 }
 
 /// The emulator enforces actions and resources, but not `dynamodb:LeadingKeys`.
-pub async fn each_function_touches_only_the_keys_that_its_role_allows(world: &World) {
-    let policies = world.in_state("aws_iam_role_policy");
+pub async fn each_function_and_inbox_touch_only_the_keys_that_their_policy_allows(world: &World) {
+    let mut policies = world.in_state("aws_iam_role_policy");
+    let is_the_operators = |policy: &Value| policy["name"].to_string().contains("operator");
+    let operator = world.in_state("aws_iam_policy").into_iter().find(is_the_operators).unwrap();
+    policies.push(serde_json::json!({"name": "operator", "policy": operator["policy"]}));
     let lists = |value: &Value, word: &str| value == word || each(value).any(|each| each == word);
     let uses = lock(&world.proxy.seen).table_uses.clone();
     assert!(!uses.is_empty());
-    for (function, action, prefix) in uses {
+    for (function, action, keys) in uses {
         let policy =
             parsed(&policies.iter().find(|policy| policy["name"] == function).unwrap()["policy"]);
         let allows = |statement: &Value| {
+            let allowed =
+                &statement["Condition"]["ForAllValues:StringLike"]["dynamodb:LeadingKeys"];
             lists(&statement["Action"], &format!("dynamodb:{action}"))
-                && lists(
-                    &statement["Condition"]["ForAllValues:StringLike"]["dynamodb:LeadingKeys"],
-                    &format!("{prefix}#*"),
-                )
+                && (allowed.is_null() || lists(allowed, &keys))
         };
-        assert!(each(&policy["Statement"]).any(allows), "{function} may not {action} {prefix}#");
+        assert!(each(&policy["Statement"]).any(allows), "{function} may not {action} {keys}");
     }
 }
 

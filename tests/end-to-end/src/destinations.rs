@@ -1,50 +1,43 @@
 use std::time::Duration;
 
-use inbox_aws::SqsQueue;
-use inbox_core::ports::Queue;
-use local_stack::{checkout, output_of};
-use serde_json::{Value, json};
-use stand_ins::receiver::Reply;
+use inbox_engine::ports::QueueName;
+use local_stack::{Stack, checkout};
+use serde_json::json;
+use stand_ins::{receiver::Reply, swipelux::Swipelux};
 
 use crate::harness::{ATTEMPTS, Fault, World, id_of, soon, types};
 
-pub async fn one_fails_until_the_dlq_the_other_gets_everything_once_and_a_redelivery_finishes_it(
+pub async fn one_fails_until_the_dlq_the_other_gets_everything_once_and_a_duplicate_finishes_it(
     world: &World,
 ) {
     world.books.script("tr_half", |_| Reply::Fail(500));
     let first = world.swipelux.advance("tr_half", "processing");
-    world.deliver(&first).await;
+    world.send(&first).await;
     soon("the first change", async || world.app.taken("tr_half").pop()).await;
     let second = world.swipelux.advance("tr_half", "completed");
-    world.deliver(&second).await;
-    for event in [&first, &second] {
-        assert_eq!(world.dead(event).await.progress.attempts as usize, ATTEMPTS);
-    }
+    world.send(&second).await;
+    assert_eq!(world.dead(&first).await.progress.attempts as usize, ATTEMPTS);
+    soon("the second change", async || (world.app.taken("tr_half").len() == 2).then_some(())).await;
     let both = ["transfer.processing", "transfer.completed"];
     assert_eq!(types(&world.app, "tr_half"), both);
     let tries = world.books.tries("tr_half");
-    // Two events that meet in one batch share a try.
-    assert!((ATTEMPTS..=2 * ATTEMPTS).contains(&tries.len()));
+    assert_eq!(tries.len(), ATTEMPTS, "the second change waits behind the first");
+    assert_eq!(world.swipelux.requests(&Swipelux::path_of("tr_half")), 2);
     assert!(tries.iter().all(|each| each.body == world.app.tries("tr_half")[0].body));
     let signatures: std::collections::BTreeSet<_> =
         tries.iter().map(|each| &each.headers["webhook-signature"]).collect();
     assert!(signatures.len() > 1, "each try is signed afresh");
 
     // No function may send to the DLQ, so only the redrive policy can have put it there.
-    let dead_letters = SqsQueue::new(&world.stack.aws, world.stack.output("dlq_url"));
     soon("the message to reach the DLQ", async || {
-        dead_letters
-            .receive(0)
-            .await
-            .unwrap()
-            .into_iter()
-            .find(|message| message.body.contains(id_of(&second)))
+        let letters = world.aws.queue.receive(&QueueName::DeadLetters, 0).await.unwrap();
+        letters.into_iter().find(|message| message.body.contains(id_of(&first)))
     })
     .await;
 
     world.books.script("tr_half", |_| Reply::Take);
-    world.process(&second).await;
     world.process(&first).await;
+    world.done(&second).await;
     assert_eq!(types(&world.app, "tr_half"), both);
     assert_eq!(world.books.taken("tr_half"), world.app.taken("tr_half"));
 }
@@ -60,8 +53,8 @@ pub async fn a_retry_after_is_honoured_and_costs_no_attempt(world: &World) {
 
 pub async fn a_teams_own_effect_writes_its_ledger_row_once(world: &World) {
     world.create_table("ledger", "id").await.unwrap();
-    let file = world.stack.folder.join("variables.tfvars.json");
-    let mut variables: Value = serde_json::from_slice(&std::fs::read(&file).unwrap()).unwrap();
+    let mut plan = world.last_plan();
+    let variables = &mut plan.variables;
     let allow = json!({"Effect": "Allow", "Action": "dynamodb:PutItem", "Resource": "arn:aws:dynamodb:*:*:table/ledger"});
     variables["extra_destinations"]["ledger"] =
         json!({"type": "custom", "types": ["transfer.completed"]});
@@ -69,8 +62,7 @@ pub async fn a_teams_own_effect_writes_its_ledger_row_once(world: &World) {
     variables["processor_environment"] = json!({"LEDGER_TABLE": "ledger"});
     variables["processor_policy_json"] =
         json!({"Version": "2012-10-17", "Statement": [allow]}).to_string().into();
-    std::fs::write(file, variables.to_string()).unwrap();
-    output_of(&mut world.stack.terraform(&["apply", "-auto-approve"])).await.unwrap();
+    Stack::apply(&world.stack.folder, plan).await.unwrap();
 
     // The row is written, and all four of the SDK's tries hear that it was not.
     let lost_answers = world.proxy.spoil("PutItem", r#""TableName":"ledger""#, 4, Fault::FailAfter);

@@ -1,8 +1,13 @@
-use std::collections::BTreeSet;
+use std::{
+    collections::BTreeSet,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
+};
 
 use futures::{StreamExt, stream};
-use inbox_aws::SqsQueue;
-use inbox_core::ports::Queue;
+use inbox_engine::ports::QueueName;
 use serde_json::json;
 use stand_ins::receiver::Reply;
 
@@ -49,11 +54,12 @@ async fn go_live(world: &World) {
 pub async fn two_hundred_events_die_and_are_recovered_with_inbox_alone(world: &World) {
     go_live(world).await;
 
-    world.app.script("tr_incident", |_| Reply::Fail(502));
+    // A refusal of each message. An outage would be probed, and use up few attempts.
+    world.app.script("tr_incident", |_| Reply::Fail(422));
     let events: Vec<_> = (0..EVENTS)
         .map(|n| world.swipelux.advance(&format!("tr_incident_{n}"), "completed"))
         .collect();
-    stream::iter(&events).for_each_concurrent(4, |event| world.deliver_until_accepted(event)).await;
+    stream::iter(&events).for_each_concurrent(4, |event| world.send_until_accepted(event)).await;
     let status = world
         .status_when(240, |status| {
             status["dead"] == EVENTS && status["dlq"].as_u64() >= Some(EVENTS as u64)
@@ -65,7 +71,7 @@ pub async fn two_hundred_events_die_and_are_recovered_with_inbox_alone(world: &W
     assert_eq!(each(&dead).count(), EVENTS);
     let shown = world.inbox(&format!("events show {}", id_of(&dead[0]))).await;
     let last = each(&shown["failures"]).last().unwrap();
-    assert_eq!(json!([last["destination"], last["detail"]]), json!(["app", "HTTP 502"]));
+    assert_eq!(json!([last["destination"], last["detail"]]), json!(["app", "HTTP 422"]));
     assert_eq!(shown["changes"][0]["deliveries"], json!({"app": "owed", "books": "delivered"}));
 
     world.app.script("tr_incident", |_| Reply::Take);
@@ -74,10 +80,21 @@ pub async fn two_hundred_events_die_and_are_recovered_with_inbox_alone(world: &W
     assert!(unasked.code == 1 && unasked.errors.contains("Replay 200 events?"), "{unasked:?}");
 
     // One is replayed after its DLQ message has gone, as it would after 14 days.
-    let dead_letters = SqsQueue::new(&world.stack.aws, world.stack.output("dlq_url"));
-    for message in dead_letters.receive(0).await.unwrap() {
-        dead_letters.delete(&message.receipt).await.unwrap();
+    for message in world.aws.queue.receive(&QueueName::DeadLetters, 0).await.unwrap() {
+        world.aws.queue.delete(&message).await.unwrap();
     }
+    // Opening the deployment takes 3 calls, finding the id 6, and each of its few items a read and
+    // a write or two. None is for the DLQ's messages.
+    let calls = Arc::new(AtomicUsize::new(0));
+    let counted = calls.clone();
+    let counting = world.proxy.rule(move |call| {
+        counted.fetch_add(usize::from(call.function == "operator"), Relaxed);
+        None
+    });
+    assert_eq!(world.inbox(&format!("replay {} --yes", id_of(&dead[0]))).await["replayed"], 1);
+    drop(counting);
+    assert!(calls.load(Relaxed) <= 30, "{calls:?}");
+
     // The first run is cut short, and its rate keeps it from getting far.
     let cut_short = tokio::time::timeout(
         std::time::Duration::from_secs(4),
@@ -87,10 +104,11 @@ pub async fn two_hundred_events_die_and_are_recovered_with_inbox_alone(world: &W
     let replayed = world.inbox("replay --status dead --rate 50 --yes").await["replayed"]
         .as_u64()
         .unwrap() as usize;
-    assert!((EVENTS - 21..=EVENTS).contains(&replayed), "{replayed}");
+    assert!((EVENTS - 22..EVENTS).contains(&replayed), "{replayed}");
 
-    let status = world.status_when(120, |status| status["pending"] == 0).await;
-    assert_eq!(json!([status["dead"], status["dlq"]]), json!([0, 0]));
+    let status =
+        world.status_when(120, |status| status["pending"] == 0 && status["dlq"] == 0).await;
+    assert_eq!(status["dead"], 0);
     for receiver in [&world.app, &world.books] {
         let taken = receiver.taken("tr_incident");
         let transfers: BTreeSet<&str> =

@@ -1,7 +1,7 @@
 use std::time::{Duration, Instant};
 
 use aws_sdk_dynamodb::{Client, types::AttributeValue};
-use inbox_core::event::{Body, Status};
+use inbox_model::{event::Body, progress::Status};
 use jiff::Timestamp;
 use local_stack::new_secret;
 use serde_json::json;
@@ -44,7 +44,7 @@ pub async fn bad_requests_get_their_status_and_reason(world: &World) {
 
     let elsewhere = Sender { url: world.stack.url_of("paypal"), ..sender.clone() };
     assert_eq!(elsewhere.post(&signed(0), body).await.unwrap().0, 404);
-    assert_eq!(sender.deliver_bytes("msg", &vec![b' '; 2 * 1024 * 1024 + 1]).await.unwrap().0, 413);
+    assert_eq!(sender.send_bytes("msg", &vec![b' '; 2 * 1024 * 1024 + 1]).await.unwrap().0, 413);
     assert_eq!(sender.post(&signed(-280), body).await.unwrap().0, 200);
 }
 
@@ -58,7 +58,9 @@ pub async fn odd_and_large_bodies_are_stored_byte_for_byte_and_processed(world: 
         let mut event = world.swipelux.advance(transfer, "completed");
         event["note"] = "\u{1f4b8} \u{e9}t\u{e9}".into();
         let mut body = format!(" \r\n{event:#}\t\n").replace("\": ", "\"  :\t");
-        body += &" ".repeat(size - body.len().min(size));
+        // Random, or it would be packed small enough to stay inside its event.
+        let mut dice = fastrand::Rng::with_seed(1);
+        body.extend((body.len()..size).map(|_| [' ', '\t', '\n', '\r'][dice.usize(..4)]));
         let mut headers =
             world.sender.headers("msg", Timestamp::now().as_second(), body.as_bytes()).unwrap();
         headers[0].1 = content_type.into();
@@ -95,19 +97,19 @@ pub async fn with_dynamodb_hanging_it_answers_503_inside_three_seconds(world: &W
     let event = world.swipelux.advance("tr_hung", "completed");
     let hang = world.proxy.spoil("PutItem", id_of(&event), usize::MAX, Fault::Hang);
     let began = Instant::now();
-    let (status, answer) = world.sender.deliver(&event).await.unwrap();
+    let (status, answer) = world.sender.send(&event).await.unwrap();
     assert!(began.elapsed() < Duration::from_secs(3), "{:?}", began.elapsed());
     assert_eq!((status.as_u16(), answer), (503, json!({"error": "not_stored"})));
     drop(hang);
     world.process(&event).await;
 }
 
-pub async fn a_rotation_refuses_no_good_delivery_and_a_retired_key_stops_working(world: &World) {
+pub async fn a_rotation_refuses_no_good_webhook_and_a_retired_key_stops_working(world: &World) {
     let old =
         Sender::new(&world.stack.url_of("rotating"), &world.keys.0["source/rotating"]).unwrap();
     let new = old.with_secret(&new_secret().unwrap());
     let status = async |sender: &Sender| {
-        sender.deliver(&json!({"id": "rotated", "type": "ping"})).await.unwrap().0.as_u16()
+        sender.send(&json!({"id": "rotated", "type": "ping"})).await.unwrap().0.as_u16()
     };
     assert_eq!((status(&old).await, status(&new).await), (200, 401));
 

@@ -14,9 +14,11 @@ mod ingress;
 mod monitoring;
 mod operating;
 mod ordering;
+mod pace;
 mod reconciler;
 mod recovery;
 mod sources;
+mod unreadable;
 
 use std::{process::ExitCode, sync::Arc, time::Instant};
 
@@ -34,7 +36,7 @@ macro_rules! tests {
 }
 
 const SIDE_BY_SIDE: &[Test] = tests![
-    destinations::one_fails_until_the_dlq_the_other_gets_everything_once_and_a_redelivery_finishes_it,
+    destinations::one_fails_until_the_dlq_the_other_gets_everything_once_and_a_duplicate_finishes_it,
     destinations::a_retry_after_is_honoured_and_costs_no_attempt,
     conformance::the_aws_store_conforms,
     conformance::the_aws_queue_conforms,
@@ -42,7 +44,7 @@ const SIDE_BY_SIDE: &[Test] = tests![
     ingress::bad_requests_get_their_status_and_reason,
     ingress::odd_and_large_bodies_are_stored_byte_for_byte_and_processed,
     ingress::with_dynamodb_hanging_it_answers_503_inside_three_seconds,
-    ingress::a_rotation_refuses_no_good_delivery_and_a_retired_key_stops_working,
+    ingress::a_rotation_refuses_no_good_webhook_and_a_retired_key_stops_working,
     ordering::twenty_copies_and_shuffled_older_events_complete_a_transfer_once,
     ordering::a_slow_stale_read_does_not_undo_a_newer_one,
     ordering::two_changes_within_one_updated_at_both_arrive,
@@ -51,6 +53,7 @@ const SIDE_BY_SIDE: &[Test] = tests![
     recovery::a_put_that_lands_and_answers_500_is_processed,
     recovery::an_event_whose_enqueue_fails_is_processed,
     sources::every_swipelux_resource_is_refetched_or_passed_on,
+    pace::events_show_prints_each_attempt_with_its_answer,
     endpoints::updates_keep_what_they_do_not_name,
     operating::a_failed_refetch_shows_its_cause_and_can_be_discarded,
     operating::skipping_one_delivery_releases_the_later_ones,
@@ -65,15 +68,19 @@ const ALONE: &[Test] = tests![
     recovery::a_processor_that_dies_after_claiming_or_after_recording_loses_nothing,
     reconciler::a_dropped_webhook_is_found_past_a_rate_limit_and_a_failed_page,
     reconciler::backfill_has_effects_only_on_request,
+    reconciler::an_old_transfer_that_is_touched_ships_only_on_an_operators_word,
+    pace::a_slow_destination_gets_each_message_once_and_the_other_does_not_wait,
     endpoints::a_read_only_key_is_named_as_such,
     incident::two_hundred_events_die_and_are_recovered_with_inbox_alone,
-    chaos::five_hundred_deliveries_under_faults_complete_each_transfer_once,
+    chaos::five_hundred_webhooks_under_faults_complete_each_transfer_once,
+    unreadable::an_unreadable_item_is_named_and_the_rest_go_on,
     monitoring::every_metric_that_an_alarm_or_widget_names_is_emitted,
     monitoring::the_reminder_counts_dead_events_by_cause,
     deployment::no_secret_or_payload_is_in_logs_messages_or_state,
-    deployment::each_function_touches_only_the_keys_that_its_role_allows,
     deployment::rebuilding_and_applying_again_changes_nothing,
     destinations::a_teams_own_effect_writes_its_ledger_row_once,
+    pace::a_pause_survives_an_apply_and_a_renamed_destinations_messages_are_resent,
+    deployment::each_function_and_inbox_touch_only_the_keys_that_their_policy_allows,
 ];
 
 fn main() -> anyhow::Result<ExitCode> {
@@ -103,7 +110,7 @@ fn main() -> anyhow::Result<ExitCode> {
             () = world.keep_sweeping() => unreachable!("the sweeping never ends"),
         }
     }));
-    world.stack.emulator.stop();
+    world.emulator.stop();
     runtime.shutdown_background();
     let failed = conclusions?.iter().any(|conclusion| conclusion.has_failed());
     Ok(if failed { ExitCode::FAILURE } else { ExitCode::SUCCESS })

@@ -1,6 +1,7 @@
 use std::{collections::BTreeSet, time::Duration};
 
-use inbox_core::event::Status;
+use inbox_memory::conformance::samples;
+use inbox_model::{delivery::Delivery, progress::Status};
 use serde_json::{Value, json};
 use stand_ins::sender::Sender;
 
@@ -70,12 +71,29 @@ async fn emitted(world: &World) -> BTreeSet<String> {
     emitted
 }
 
+async fn sweep_with_a_stranded_delivery(world: &World) {
+    world
+        .aws
+        .stores
+        .deliveries
+        .save(&Delivery::new(
+            &samples::message("chg_stranded"),
+            "gone",
+            world.aws.now(),
+            Duration::ZERO,
+        ))
+        .await
+        .unwrap();
+    world.stack.sweep().await.unwrap();
+    assert_eq!(world.inbox("discard --destination gone --reason gone --yes").await["discarded"], 1);
+}
+
 pub async fn every_metric_that_an_alarm_or_widget_names_is_emitted(world: &World) {
-    let deliveries =
+    let webhooks =
         async || world.logs().await.iter().filter(|line| line.contains(r#""Source":"#)).count();
-    let before = deliveries().await;
+    let before = webhooks().await;
     world.try_inbox("doctor", "").await;
-    assert_eq!(deliveries().await, before, "probes must neither raise nor clear an alarm");
+    assert_eq!(webhooks().await, before, "probes must neither raise nor clear an alarm");
 
     let junk = "svix-id svix-timestamp svix-signature stripe-signature x-shopify-hmac-sha256 \
                 x-hub-signature-256 x-signature";
@@ -91,7 +109,7 @@ pub async fn every_metric_that_an_alarm_or_widget_names_is_emitted(world: &World
     world.swipelux.advance("tr_measured", "completed");
     tokio::time::sleep(Duration::from_millis(1100)).await;
     world.stack.reconcile().await.unwrap();
-    world.stack.sweep().await.unwrap();
+    sweep_with_a_stranded_delivery(world).await;
     soon("the effect", async || world.app.taken("tr_measured").pop()).await;
 
     let named = named_by_terraform(world);
@@ -110,7 +128,7 @@ pub async fn the_reminder_counts_dead_events_by_cause(world: &World) {
     let daily = daily.into_iter().find(|input| input["task"] == "remind").unwrap();
     world.stack.invoke("sweeper", &daily).await.unwrap();
 
-    assert_eq!(world.sender.deliver_bytes("msg_garbled", b"<garbled>").await.unwrap().0, 200);
+    assert_eq!(world.sender.send_bytes("msg_garbled", b"<garbled>").await.unwrap().0, 200);
     world.reaches(Status::Dead, "swipelux", "msg_garbled").await;
     world.stack.invoke("sweeper", &daily).await.unwrap();
     let mut reminders = tap.envelopes().await;

@@ -1,4 +1,4 @@
-use inbox_core::event::Status;
+use inbox_model::progress::Status;
 use serde_json::json;
 use stand_ins::{receiver::Reply, swipelux::CORRELATION_ID};
 
@@ -48,14 +48,14 @@ pub async fn skipping_one_delivery_releases_the_later_ones(world: &World) {
         if message["sequence"] == 1 { Reply::Fail(422) } else { Reply::Take }
     });
     let first = world.swipelux.advance("tr_skip", "processing");
-    world.deliver(&first).await;
+    world.send(&first).await;
     world.dead(&first).await;
     let refused =
         world.try_inbox(&format!("discard {} --reason refused --yes", id_of(&first)), "").await;
     assert!(refused.code == 3 && refused.out.contains("--skip-delivery"), "{refused:?}");
 
     let second = world.swipelux.advance("tr_skip", "completed");
-    world.deliver(&second).await;
+    world.send(&second).await;
     soon("the second change", async || (world.app.taken("tr_skip").len() == 2).then_some(())).await;
     soon("only books to be owed", async || {
         (each(&world.inbox("transfers show tr_skip").await["owed"]).count() == 2).then_some(())

@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use futures::future::join_all;
-use inbox_core::failure::Cause;
+use inbox_model::failure::Cause;
 use serde_json::json;
 use stand_ins::swipelux::{Swipelux, Trouble};
 
@@ -10,21 +10,21 @@ use crate::harness::{World, soon, types};
 pub async fn twenty_copies_and_shuffled_older_events_complete_a_transfer_once(world: &World) {
     let states = ["awaiting_funds", "processing", "action_required", "processing", "completed"];
     let events = states.map(|state| world.swipelux.advance("tr_twenty", state));
-    let mut deliveries: Vec<_> = events.iter().chain([&events[4]; 19]).collect();
-    fastrand::Rng::with_seed(1).shuffle(&mut deliveries);
-    join_all(deliveries.into_iter().map(|event| world.deliver_until_accepted(event))).await;
+    let mut webhooks: Vec<_> = events.iter().chain([&events[4]; 19]).collect();
+    fastrand::Rng::with_seed(1).shuffle(&mut webhooks);
+    join_all(webhooks.into_iter().map(|event| world.send_until_accepted(event))).await;
     join_all(events.iter().map(|event| world.done(event))).await;
 
     for receiver in [&world.app, &world.books] {
         assert_eq!(types(receiver, "tr_twenty"), ["transfer.completed"]);
     }
-    let delivery = world.app.tries("tr_twenty").remove(0);
+    let call = world.app.tries("tr_twenty").remove(0);
     assert_eq!(
-        Some(&delivery.message["data"]),
+        Some(&call.message["data"]),
         world.swipelux.latest(&Swipelux::path_of("tr_twenty")).as_ref()
     );
     for header in ["webhook-id", "idempotency-key"] {
-        assert_eq!(delivery.message["id"], delivery.headers[header].to_str().unwrap());
+        assert_eq!(call.message["id"], call.headers[header].to_str().unwrap());
     }
 }
 
@@ -32,7 +32,7 @@ pub async fn a_slow_stale_read_does_not_undo_a_newer_one(world: &World) {
     let path = Swipelux::path_of("tr_slow");
     world.swipelux.script(&path, [Trouble::Slow(Duration::from_secs(2))]);
     let first = world.swipelux.advance("tr_slow", "processing");
-    world.deliver(&first).await;
+    world.send(&first).await;
     soon("the slow read to begin", async || (world.swipelux.requests(&path) > 0).then_some(()))
         .await;
     world.process(&world.swipelux.advance("tr_slow", "completed")).await;
@@ -43,7 +43,7 @@ pub async fn a_slow_stale_read_does_not_undo_a_newer_one(world: &World) {
     late["id"] = "evt_slow_again".into();
     world.process(&late).await;
     assert_eq!(world.swipelux.requests(&path), 3);
-    assert_eq!(types(&world.app, "tr_slow"), ["transfer.processing", "transfer.completed"]);
+    assert_eq!(types(&world.app, "tr_slow"), ["transfer.completed"], "the slow read is dropped");
     assert_eq!(world.inbox("transfers show tr_slow").await["state"], "completed");
 }
 
@@ -70,10 +70,10 @@ pub async fn a_lagging_or_rate_limited_api_is_waited_for(world: &World) {
         &Swipelux::path_of("tr_lagging"),
         [Trouble::Stale(1), Trouble::RateLimited(1), Trouble::Down],
     );
-    let progress = world.process(&world.swipelux.advance("tr_lagging", "completed")).await.progress;
-    let causes: Vec<Cause> = progress.failures.iter().map(|tried| tried.failure.cause).collect();
+    let event = world.process(&world.swipelux.advance("tr_lagging", "completed")).await;
+    let causes: Vec<Cause> = event.failures.iter().map(|tried| tried.failure.cause).collect();
     assert_eq!(
-        (causes, progress.attempts),
+        (causes, event.progress.attempts),
         (vec![Cause::Lagging, Cause::RateLimited, Cause::ProviderDown], 3)
     );
     assert_eq!(types(&world.app, "tr_lagging"), ["transfer.processing", "transfer.completed"]);

@@ -68,3 +68,23 @@ pub async fn backfill_has_effects_only_on_request(world: &World) {
     assert_eq!(types(&world.app, "tr_old_loud"), ["transfer.completed"]);
     assert!(world.app.tries("tr_old_quiet").is_empty());
 }
+
+pub async fn an_old_transfer_that_is_touched_ships_only_on_an_operators_word(world: &World) {
+    for id in ["tr_touched_a", "tr_touched_b"] {
+        world.swipelux.edit(id, |transfer| {
+            transfer["state"] = "completed".into();
+            transfer["timestamps"]["createdAt"] = "2025-01-01T00:00:00Z".into();
+        });
+    }
+    tokio::time::sleep(Duration::from_millis(1100)).await;
+    world.stack.reconcile().await.unwrap();
+    world.status_when(30, |status| each(&status["withheld"]).count() == 2).await;
+    world.stack.sweep().await.unwrap();
+    assert_eq!(world.inbox("transfers show tr_touched_a").await["state"], "completed");
+    assert!(world.app.tries("tr_touched").is_empty());
+
+    world.inbox("transfers release tr_touched_a --yes").await;
+    world.inbox("transfers dismiss tr_touched_b --yes").await;
+    world.status_when(30, |status| status["pending"] == 0 && status["withheld"] == json!([])).await;
+    assert_eq!(types(&world.app, "tr_touched"), ["transfer.completed"]);
+}

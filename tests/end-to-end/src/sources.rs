@@ -4,7 +4,7 @@ use std::{
     process::{Command, Stdio},
 };
 
-use inbox_core::event::Status;
+use inbox_model::progress::Status;
 use local_stack::checkout;
 use serde_json::{Value, json};
 use stand_ins::{receiver::Reply, sender::Sender};
@@ -67,8 +67,8 @@ pub async fn five_schemes_reach_three_kinds_of_destination(world: &World) {
     let refused_entry = world.proxy.spoil("PutEvents", "five_", 1, Fault::Answer(refusal));
 
     let swipelux = json!({"id": "five_1", "type": "order.paid"});
-    world.deliver(&swipelux).await;
-    world.deliver(&swipelux).await;
+    world.send(&swipelux).await;
+    world.send(&swipelux).await;
     // The same id at another source is another event.
     send_as_vendor(world, "stripe", &[], r#"{"id":"five_1","type":"order.paid","amount":1.10}"#)
         .await;
@@ -132,21 +132,15 @@ pub async fn five_schemes_reach_three_kinds_of_destination(world: &World) {
     assert_eq!(at_the_services(world, "five_").await.map(sorted), [taken.clone(), taken]);
     assert_eq!((refused_entry.hits(), world.books.tries("five_").len()), (1, expected.len() + 2));
 
-    let delivery = world.books.tries("five_").remove(0);
-    assert_eq!(delivery.headers["authorization"], world.keys.0["auth/books"]);
-    let headers: BTreeMap<_, _> = delivery
-        .headers
-        .iter()
-        .map(|(name, value)| (name.as_str(), value.to_str().unwrap()))
-        .collect();
+    let call = world.books.tries("five_").remove(0);
+    assert_eq!(call.headers["authorization"], world.keys.0["auth/books"]);
+    let headers: BTreeMap<_, _> =
+        call.headers.iter().map(|(name, value)| (name.as_str(), value.to_str().unwrap())).collect();
     let verified = vendor(
         &["verify", &world.keys.0["destination/books"], &json!(headers).to_string()],
-        &delivery.body,
+        &call.body,
     );
-    assert_eq!(
-        (verified, world.app.forgeries(), world.books.forgeries()),
-        (delivery.message, 0, 0)
-    );
+    assert_eq!((verified, world.app.forgeries(), world.books.forgeries()), (call.message, 0, 0));
 }
 
 pub async fn a_message_too_large_for_a_service_goes_without_its_data(world: &World) {
@@ -183,6 +177,8 @@ pub async fn every_swipelux_resource_is_refetched_or_passed_on(world: &World) {
         json!({"id": "kind_b", "archivedAt": "2026-11-02T09:00:00Z"}),
     )
     .await;
+    let late = json!({"id": "kind_late", "customerId": "kind_b", "status": "active"});
+    announce("kind_b/accounts/kind_late", "account.created", late).await;
     let expected = "customer.updated capability.ready customer.updated capability.ready account.active recipient.active customer.archived";
     assert_eq!(types(&world.app, "kind_").join(" "), expected);
 

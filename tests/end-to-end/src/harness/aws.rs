@@ -10,7 +10,7 @@ use aws_sdk_eventbridge::types::Target;
 use aws_sdk_sqs::types::QueueAttributeName;
 use aws_types::SdkConfig;
 use inbox_aws::SqsQueue;
-use inbox_core::ports::Queue;
+use inbox_engine::ports::{Queue, QueueName};
 use serde_json::{Value, json};
 use stand_ins::lock;
 
@@ -81,7 +81,7 @@ impl Tap {
     /// Everything that has come so far, in the service's own envelope.
     pub async fn envelopes(&self) -> Vec<Value> {
         loop {
-            let batch = self.queue.receive(3600).await.unwrap();
+            let batch = self.queue.receive(&QueueName::Events, 3600).await.unwrap();
             let mut seen = lock(&self.seen);
             if batch.is_empty() {
                 return seen.clone();
@@ -101,7 +101,7 @@ impl World {
             let mut query = json!({"logGroupName": format!("/aws/lambda/{NAME}-{function}")});
             loop {
                 // The emulator takes its own keys unsigned, which spares the build one more SDK.
-                let request = (self.sender.client.post(&self.stack.emulator.url))
+                let request = (self.sender.client.post(&self.emulator.url))
                     .header("x-amz-target", "Logs_20140328.FilterLogEvents")
                     .header(
                         "authorization",

@@ -8,13 +8,14 @@ use std::time::Duration;
 use anyhow::Result;
 pub use aws::Tap;
 use http::StatusCode;
-use inbox_core::{
-    event::{Event, Status},
+use inbox_engine::inbox::Inbox;
+use inbox_model::{
+    event::Event,
     ids::{EventKey, Id, ResourceKey},
-    ports::Store,
+    progress::Status,
     resource::Resource,
 };
-use local_stack::{Emulator, Keys, Plan, Stack, eventually, fresh_folder, new_secret};
+use local_stack::{Emulator, Keys, Plan, Stack, eventually, fresh_folder};
 pub use proxy::{Fault, Proxy};
 use serde_json::{Value, json};
 use stand_ins::{receiver::Receiver, sender::Sender, swipelux::Swipelux};
@@ -26,7 +27,10 @@ pub const ATTEMPTS: usize = 4;
 
 pub struct World {
     pub runtime: Handle,
+    pub emulator: Emulator,
     pub stack: Stack,
+    /// The table and the queues, as the functions open them.
+    pub aws: Inbox,
     pub keys: Keys,
     pub proxy: Proxy,
     pub swipelux: Swipelux,
@@ -60,10 +64,7 @@ impl Ran {
 
 impl World {
     pub async fn start() -> Result<Self> {
-        let mut keys = Keys::generate()?;
-        for name in ["destination/books", "auth/books", "source/rotating", "source/acme"] {
-            keys.0.insert(name.into(), new_secret()?);
-        }
+        let mut keys = Keys::generate(&["destination/books"])?;
         let swipelux = Swipelux::start(&keys.0["api-key"]).await?;
         let app = Receiver::start(&keys.0["destination/app"]).await?;
         let books = Receiver::start(&keys.0["destination/books"]).await?;
@@ -72,6 +73,7 @@ impl World {
         let proxy = Proxy::start(&format!("http://127.0.0.1:{port}")).await?;
         let emulator = Emulator::start(&folder, port, Some(&proxy.url)).await?;
         let plan = Plan::new(json!({
+            "endpoint_url": emulator.url,
             "swipelux_api_base": swipelux.url,
             "forward_url": app.url,
             "retry_schedule": [1, 1, 2],
@@ -89,17 +91,18 @@ impl World {
                 "topic": {"type": "sns", "topic_arn": aws::TOPIC_ARN, "types": ["event.order*"]},
             },
         }));
-        let stack = Stack::deploy(emulator, &folder, plan).await?;
+        let mut stack = Stack::apply(&folder, plan).await?;
+        stack.operator_calls = proxy.url.clone();
         let sender = Sender::new(&stack.url_of("swipelux"), &keys.0["source/swipelux"])?;
 
         let before_secrets = BeforeSecrets {
-            answer: sender.deliver(&json!({"id": "evt_too_early"})).await?,
+            answer: sender.send(&json!({"id": "evt_too_early"})).await?,
             doctor: run(&stack, "doctor", "").await,
         };
-        stack.set_secrets(&keys).await?;
+        stack.fill_secrets(&mut keys).await?;
         let accepted = async || {
             sender
-                .deliver(&json!({"id": "evt_first", "type": "ping"}))
+                .send(&json!({"id": "evt_first", "type": "ping"}))
                 .await
                 .ok()
                 .filter(|(status, _)| status.is_success())
@@ -109,6 +112,8 @@ impl World {
             (Tap::of_new_bus(&stack.aws).await?, Tap::of_new_topic(&stack.aws).await?);
         Ok(Self {
             runtime: Handle::current(),
+            aws: inbox_aws::connect(&stack.aws, NAME).await?,
+            emulator,
             stack,
             keys,
             proxy,
@@ -122,6 +127,10 @@ impl World {
         })
     }
 
+    pub fn last_plan(&self) -> Plan {
+        Plan::last_in(&self.stack.folder).unwrap()
+    }
+
     pub async fn keep_sweeping(&self) {
         loop {
             tokio::time::sleep(Duration::from_secs(4)).await;
@@ -130,22 +139,21 @@ impl World {
         }
     }
 
-    pub async fn deliver(&self, event: &Value) {
-        let (status, answer) = self.sender.deliver(event).await.unwrap();
+    pub async fn send(&self, event: &Value) {
+        let (status, answer) = self.sender.send(event).await.unwrap();
         assert_eq!(status, StatusCode::OK, "{answer}");
     }
 
     /// As the provider does. A crowd of cold starts on a small machine can earn a 503.
-    pub async fn deliver_until_accepted(&self, event: &Value) {
-        let accepted = async || {
-            self.sender.deliver(event).await.ok().filter(|(status, _)| status.is_success())
-        };
-        soon("a delivery to be accepted", accepted).await;
+    pub async fn send_until_accepted(&self, event: &Value) {
+        let accepted =
+            async || self.sender.send(event).await.ok().filter(|(status, _)| status.is_success());
+        soon("a webhook to be accepted", accepted).await;
     }
 
-    /// Delivers an event and waits until it is done.
+    /// Sends an event and waits until it is done.
     pub async fn process(&self, event: &Value) -> Event {
-        self.deliver(event).await;
+        self.send(event).await;
         self.done(event).await
     }
 
@@ -168,12 +176,12 @@ impl World {
 
     pub async fn event(&self, source: &str, id: &str) -> Option<Event> {
         let key = EventKey { source: source.into(), id: Id::new(id).unwrap() };
-        self.stack.table().event(&key).await.unwrap()
+        self.aws.stores.events.get(&key).await.unwrap()
     }
 
     pub async fn transfer(&self, id: &str) -> Option<Resource> {
         let key = ResourceKey::new("swipelux", "transfer", Id::new(id).unwrap());
-        self.stack.table().resource(&key).await.unwrap()
+        self.aws.stores.resources.get(&key).await.unwrap()
     }
 
     pub async fn try_inbox(&self, line: &str, input: &str) -> Ran {
@@ -208,7 +216,7 @@ impl World {
     /// Kills the emulator's children, which are the function processes. Returns how many.
     pub fn kill_functions(&self) -> usize {
         let children = std::process::Command::new("pgrep")
-            .args(["-P", &self.stack.emulator.pid.to_string()])
+            .args(["-P", &self.emulator.pid.to_string()])
             .output();
         let children = String::from_utf8(children.unwrap().stdout).unwrap();
         std::process::Command::new("kill").arg("-KILL").args(children.lines()).output().unwrap();

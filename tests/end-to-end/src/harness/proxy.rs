@@ -1,4 +1,4 @@
-//! Stands between the functions and the emulator, to watch their calls and to spoil some.
+//! Stands between the emulator and its callers, to watch their calls and to spoil some.
 
 use std::{
     collections::BTreeSet,
@@ -15,7 +15,7 @@ use axum::{
     extract::State,
     response::{IntoResponse, Response},
 };
-use http::{HeaderMap, StatusCode, Uri};
+use http::{HeaderMap, Method, StatusCode, Uri};
 use inbox_http::Client;
 use serde_json::Value;
 use stand_ins::{lock, serve};
@@ -33,6 +33,7 @@ pub enum Fault {
 }
 
 pub struct Call {
+    /// Or `operator`.
     pub function: String,
     pub action: String,
     pub body: String,
@@ -44,7 +45,7 @@ type Decide = Box<dyn FnMut(&Call) -> Option<Fault> + Send>;
 pub struct Seen {
     rules: Vec<(std::sync::Weak<AtomicUsize>, Decide)>,
     pub queue_messages: Vec<String>,
-    /// Function, action and key prefix.
+    /// Function, action, and the pattern that a policy needs for the key.
     pub table_uses: BTreeSet<(String, String, String)>,
 }
 
@@ -100,8 +101,10 @@ impl Seen {
         let keys =
             each(&request["RequestItems"][NAME]["Keys"]).chain([&request["Key"], &request["Item"]]);
         for (action, key) in keys.map(|key| (call.action.as_str(), key)).chain(updates) {
-            if let Some((prefix, _)) = key["pk"]["S"].as_str().and_then(|key| key.split_once('#')) {
-                self.table_uses.insert((call.function.clone(), action.into(), prefix.into()));
+            if let Some(key) = key["pk"]["S"].as_str() {
+                let pattern =
+                    key.split_once('#').map_or(key.into(), |(kind, _)| format!("{kind}#*"));
+                self.table_uses.insert((call.function.clone(), action.into(), pattern));
             }
         }
         self.rules
@@ -110,22 +113,32 @@ impl Seen {
     }
 }
 
-async fn relay(State(proxy): State<Proxy>, uri: Uri, headers: HeaderMap, body: Bytes) -> Response {
+async fn relay(
+    State(proxy): State<Proxy>,
+    method: Method,
+    uri: Uri,
+    headers: HeaderMap,
+    body: Bytes,
+) -> Response {
     let last_word = |header: &str, after: &str| {
         let value = headers.get(header).and_then(|value| value.to_str().ok()).unwrap_or_default();
-        value.rsplit(after).next().unwrap_or_default().to_owned()
+        value.rsplit_once(after).map(|(_, word)| word.to_owned())
     };
     let call = Call {
-        function: last_word("x-amz-user-agent", &format!("app/{NAME}-")),
-        action: last_word("x-amz-target", "."),
+        function: last_word("x-amz-user-agent", &format!("app/{NAME}-"))
+            .unwrap_or("operator".into()),
+        action: last_word("x-amz-target", ".").unwrap_or_default(),
         body: String::from_utf8_lossy(&body).into_owned(),
     };
     let met = lock(&proxy.seen).meet(&call);
 
     let mut answer = None;
     if matches!(met, None | Some((Fault::FailAfter | Fault::HangAfter, _))) {
-        let request =
-            proxy.client.post(format!("{}{uri}", proxy.emulator)).headers(headers).body(body);
+        let request = proxy
+            .client
+            .request(method, format!("{}{uri}", proxy.emulator))
+            .headers(headers)
+            .body(body);
         if let Ok(response) = request.send().await {
             let (status, headers) = (response.status(), response.headers().clone());
             answer =
