@@ -10,7 +10,7 @@ from aws_lambda_powertools.utilities import batch, idempotency, parameters
 from svix.webhooks import Webhook
 
 NAME, API = os.environ["INBOX_NAME"], os.environ["INBOX_SWIPELUX_API_BASE"]
-RECEIVER = json.loads(os.environ["INBOX_DESTINATIONS"])["app"]["url"]
+RECEIVER = os.environ["RECEIVER_URL"]
 logger, http = Logger(service="processor"), urllib3.PoolManager(timeout=10)
 processor = batch.BatchProcessor(event_type=batch.EventType.SQS)
 store = idempotency.DynamoDBPersistenceLayer(table_name=NAME, key_attr="pk")

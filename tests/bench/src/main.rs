@@ -27,7 +27,7 @@ async fn main() -> Result<ExitCode> {
     scenes::ingress::run(delay, &mut targets).await?;
     scenes::processor::run(&mut targets).await?;
     scenes::cost::run(&mut targets).await?;
-    scenes::memory::run().await?;
+    scenes::memory::run(&mut targets).await?;
     scenes::scale::run().await?;
     targets.print();
     Ok(if targets.missed { ExitCode::FAILURE } else { ExitCode::SUCCESS })

@@ -1,9 +1,7 @@
-//! The transfers and the signed deliveries that every program is given.
+//! The transfers and the signed webhooks that every program is given.
 
-use inbox_core::{
-    ingress::LARGEST_BODY,
-    schemes::{Outgoing, Scheme, svix::Svix},
-};
+use inbox_engine::ingress::LARGEST_BODY;
+use inbox_presets::{Outgoing, Scheme, svix::Svix};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
@@ -44,8 +42,8 @@ pub fn event_id(n: usize) -> String {
     format!("evt_{n:020}")
 }
 
-/// API Gateway's event for a delivery of 1 KB.
-pub fn delivery(event: usize, transfer: usize, step: usize) -> Value {
+/// API Gateway's event for a webhook of 1 KB.
+pub fn webhook(event: usize, transfer: usize, step: usize) -> Value {
     let (id, transfer) = (event_id(event), transfer_id(transfer));
     let mut body = json!({
         "id": id, "type": "transfer.state_changed", "createdAt": updated_at(step), "attempt": 1,
@@ -57,11 +55,21 @@ pub fn delivery(event: usize, transfer: usize, step: usize) -> Value {
     signed(&id, body.to_string())
 }
 
-/// A delivery just under the limit of 2 MiB, whose whole body is passed on.
+/// A webhook just under the limit of 2 MiB, whose whole body is passed on.
 pub fn largest(event: usize) -> Value {
     let (id, one) = (event_id(event), transfer(&transfer_id(0), 0));
     let count = LARGEST_BODY / (one.to_string().len() + 1) - 1;
     signed(&id, json!({"id": id, "type": "report", "data": vec![one; count]}).to_string())
+}
+
+/// As large, and all of it small objects or brackets, which a parsed tree would make far larger.
+pub fn nested(event: usize) -> Value {
+    let id = event_id(event);
+    let one = r#"{"a":"#.repeat(100) + "0" + &"}".repeat(100);
+    let deep = "[".repeat(100_000) + &"]".repeat(100_000);
+    let count = (LARGEST_BODY - deep.len()) / (one.len() + 1) - 1;
+    let many = vec![one; count].join(",");
+    signed(&id, format!(r#"{{"id":"{id}","type":"report","data":[{deep},{many}]}}"#))
 }
 
 fn signed(id: &str, body: String) -> Value {
@@ -83,7 +91,7 @@ fn signed(id: &str, body: String) -> Value {
     })
 }
 
-pub fn forged(mut delivery: Value) -> Value {
-    delivery["body"] = "{}".into();
-    delivery
+pub fn forged(mut webhook: Value) -> Value {
+    webhook["body"] = "{}".into();
+    webhook
 }

@@ -1,17 +1,17 @@
 //! The bill, from counted calls and list prices (us-east-1, autumn 2026, no free tier).
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, time::Duration};
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
-use super::{add_delays, deliver, drain};
+use super::{add_delays, drain, send};
 use crate::{
     lambda::Lambda,
     program::Program,
     report::{self, Targets},
     stub::{Stub, Usage},
-    traffic::{STATES, delivery},
+    traffic::{STATES, webhook},
 };
 
 // Dollars for a million.
@@ -36,7 +36,8 @@ const DASHBOARD: f64 = 3.00;
 // The module's defaults, with one HTTP destination. Its tests pin the count of alarm metrics.
 const MEMORY_GB: [(&str, f64); 4] =
     [("ingress", 0.25), ("processor", 0.25), ("sweeper", 0.125), ("reconciler", 0.125)];
-const ALARM_METRICS: f64 = 18.0;
+const ALARM_METRICS: f64 = 22.0;
+const POLLED_QUEUES: f64 = 2.0;
 const SECRETS: f64 = 3.0;
 const ACCESS_LOG_LINE: &str = r#"{"error":"-","id":"AAAAAAAAAAAAAAA=","ms":"25","status":"200"}"#;
 
@@ -52,16 +53,21 @@ type Bill = Vec<(&'static str, f64)>;
 
 pub async fn run(targets: &mut Targets) -> Result<()> {
     let mut metrics = BTreeSet::new();
-    let ((alone, used), (batched, _)) =
-        (per_event(1, &mut metrics).await?, per_event(10, &mut metrics).await?);
+    let (alone, used) = per_event(1, 1, &mut metrics).await?;
+    let mut bills = vec![alone.clone()];
+    for (batch, destinations) in [(10, 1), (1, 2), (10, 2)] {
+        bills.push(per_event(batch, destinations, &mut metrics).await?.0);
+    }
     let total = |bill: &Bill| bill.iter().map(|(_, dollars)| dollars).sum::<f64>();
     let dollars = |amount: f64| format!("${amount:.2}");
-    let rows = alone.iter().zip(&batched).map(|((what, one), (_, ten))| (*what, *one, *ten));
-    let rows = rows.chain([("Total", total(&alone), total(&batched))]);
+    let row = |what: &str, amount: &dyn Fn(&Bill) -> f64| {
+        std::array::from_fn(|n| if n == 0 { what.into() } else { dollars(amount(&bills[n - 1])) })
+    };
+    let rows = alone.iter().enumerate().map(|(line, (what, _))| row(what, &|bill| bill[line].1));
     report::print(
         "A million events of 1 KB, each a real change",
-        ["", "Batches of 1", "Batches of 10"],
-        rows.map(|(what, one, ten)| [what.into(), dollars(one), dollars(ten)]).collect(),
+        ["", "One destination", "In batches of 10", "Two destinations", "In batches of 10"],
+        rows.chain([row("Total", &total)]).collect(),
     );
     let events = (TRANSFERS * STATES.len()) as f64;
     println!(
@@ -79,7 +85,7 @@ pub async fn run(targets: &mut Targets) -> Result<()> {
     let rows = rows.map(|(what, amount)| [what.into(), dollars(amount)]);
     report::print("Fixed, a month", ["", "Cost"], rows.collect());
     for (what, limit, amount) in
-        [("A million events", 12.0, total(&alone)), ("Fixed cost a month", 10.0, total(&fixed))]
+        [("A million events", 12.0, total(&alone)), ("Fixed cost a month", 11.0, total(&fixed))]
     {
         targets.add(what, &format!("at most ${limit}"), dollars(amount), amount <= limit);
     }
@@ -87,21 +93,31 @@ pub async fn run(targets: &mut Targets) -> Result<()> {
 }
 
 /// Each transfer goes through its three states, with an event, a refetch and an effect for each.
-async fn per_event(batch: usize, metrics: &mut BTreeSet<String>) -> Result<(Bill, Usage)> {
+async fn per_event(
+    batch: usize,
+    destinations: usize,
+    metrics: &mut BTreeSet<String>,
+) -> Result<(Bill, Usage)> {
     let stub = Stub::start(false).await?;
+    stub.set_destinations(destinations);
     let mut ingress = Lambda::start(Program::Ours("ingress"), &stub).await?;
     let mut processor = Lambda::start(Program::Ours("processor"), &stub).await?;
     add_delays(&stub);
     stub.take_usage();
     for step in 0..STATES.len() {
+        // Changes come further apart than the second within which events share one refetch.
+        tokio::time::sleep(Duration::from_secs(1)).await;
         stub.world().step = step;
         for n in 0..TRANSFERS {
-            deliver(&mut ingress, &delivery(step * TRANSFERS + n, n, step), 200).await?;
+            send(&mut ingress, &webhook(step * TRANSFERS + n, n, step), 200).await?;
         }
         drain(&mut processor, &stub, batch).await?;
     }
     let (used, events) = (stub.take_usage(), (TRANSFERS * STATES.len()) as f64);
-    ensure!(used.effects == events, "not every event had its effect: {used:?}");
+    ensure!(
+        used.effects == events * destinations as f64,
+        "not every event had its effect: {used:?}"
+    );
 
     // Lambda receives each batch, and deletes it.
     let queue_requests = used.queue_calls + 2.0 * processor.durations.len() as f64;
@@ -129,6 +145,7 @@ async fn fixed(mut metrics: BTreeSet<String>) -> Result<Bill> {
         let run = compute(name, &function)
             + used.write_units * WRITE_UNITS
             + used.read_units * READ_UNITS
+            + used.queue_calls * QUEUE_REQUESTS
             + used.secret_reads * SECRET_READS
             + log_bytes(&function, &mut metrics)? * LOG_BYTES;
         schedules += run * MINUTES_A_MONTH / minutes / 1e6;
@@ -141,7 +158,10 @@ async fn fixed(mut metrics: BTreeSet<String>) -> Result<Bill> {
         ("Dashboard", DASHBOARD),
         ("Secrets, and reading them", SECRETS * SECRET + secret_reads * SECRET_READS / 1e6),
         ("Sweeper and reconciler", schedules),
-        ("Polling the queue", IDLE_POLLS_A_MINUTE * MINUTES_A_MONTH * QUEUE_REQUESTS / 1e6),
+        (
+            "Polling the queues",
+            POLLED_QUEUES * IDLE_POLLS_A_MINUTE * MINUTES_A_MONTH * QUEUE_REQUESTS / 1e6,
+        ),
     ])
 }
 

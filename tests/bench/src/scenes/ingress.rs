@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
-use super::{deliver, drain};
+use super::{drain, send};
 use crate::{
     lambda::Lambda,
     program::Program,
     report::{self, Targets, ms, percentile},
     stub::Stub,
-    traffic::{delivery, forged},
+    traffic::{forged, webhook},
 };
 
 const STARTS: usize = 7;
@@ -68,11 +68,11 @@ pub async fn run(delay: Duration, targets: &mut Targets) -> Result<()> {
 
 async fn sample(program: Program, stub: &Stub, samples: &mut Samples) -> Result<()> {
     let mut lambda = Lambda::start(program, stub).await?;
-    deliver(&mut lambda, &delivery(0, 0, 0), 200).await?;
+    send(&mut lambda, &webhook(0, 0, 0), 200).await?;
     let first = lambda.cpu()?;
     stub.take_usage();
     for n in 1..=WARM_EVENTS as usize {
-        deliver(&mut lambda, &delivery(n, n, 0), 200).await?;
+        send(&mut lambda, &webhook(n, n, 0), 200).await?;
     }
     samples.first.push(first);
     samples.warm.push((lambda.cpu()? - first) / WARM_EVENTS);
@@ -81,7 +81,7 @@ async fn sample(program: Program, stub: &Stub, samples: &mut Samples) -> Result<
     if program != Program::Floor {
         let (used, each) = (stub.take_usage(), f64::from(WARM_EVENTS));
         ensure!((used.table_calls, used.queue_calls) == (each, each), "{program:?} did {used:?}");
-        deliver(&mut lambda, &forged(delivery(0, 0, 0)), 401).await?;
+        send(&mut lambda, &forged(webhook(0, 0, 0)), 401).await?;
     }
     Ok(())
 }
@@ -90,11 +90,11 @@ async fn count_calls(targets: &mut Targets) -> Result<()> {
     let stub = Stub::start(false).await?;
     let mut ingress = Lambda::start(Program::Ours("ingress"), &stub).await?;
     let mut processor = Lambda::start(Program::Ours("processor"), &stub).await?;
-    let event = delivery(0, 0, 0);
+    let event = webhook(0, 0, 0);
     let mut calls = Vec::new();
-    for (delivery, status) in [(&event, 200), (&event, 200), (&forged(event.clone()), 401)] {
+    for (webhook, status) in [(&event, 200), (&event, 200), (&forged(event.clone()), 401)] {
         stub.take_usage();
-        deliver(&mut ingress, delivery, status).await?;
+        send(&mut ingress, webhook, status).await?;
         calls.push(stub.take_usage().aws_calls().to_string());
         drain(&mut processor, &stub, 1).await?;
     }

@@ -13,8 +13,8 @@ use serde_json::{Value, json};
 
 use crate::{lambda::Lambda, stub::Stub};
 
-async fn deliver(ingress: &mut Lambda, delivery: &Value, status: u16) -> Result<()> {
-    let answer = ingress.invoke(delivery).await?;
+async fn send(ingress: &mut Lambda, webhook: &Value, status: u16) -> Result<()> {
+    let answer = ingress.invoke(webhook).await?;
     ensure!(answer["statusCode"] == status, "expected {status}: {answer}\n{}", ingress.log()?);
     Ok(())
 }

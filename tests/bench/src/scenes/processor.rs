@@ -6,13 +6,13 @@ use anyhow::{Result, ensure};
 use futures::future::{try_join, try_join_all};
 use tokio::time::{sleep, timeout};
 
-use super::{add_delays, deliver, drain, poll};
+use super::{add_delays, drain, poll, send};
 use crate::{
     lambda::Lambda,
     program::Program,
     report::{self, Targets, ms, percentile},
     stub::Stub,
-    traffic::delivery,
+    traffic::webhook,
 };
 
 const BATCH: usize = 10;
@@ -46,7 +46,7 @@ async fn throughput(ingress: Program, program: Program) -> Result<(f64, [String;
     let stub = Stub::start(false).await?;
     let mut ingress = Lambda::start(ingress, &stub).await?;
     for n in 0..BATCH + EVENTS {
-        deliver(&mut ingress, &delivery(n, n, 0), 200).await?;
+        send(&mut ingress, &webhook(n, n, 0), 200).await?;
     }
     let mut processor = Lambda::start(program, &stub).await?;
     // The first batch opens the connections.
@@ -71,7 +71,7 @@ async fn throughput(ingress: Program, program: Program) -> Result<(f64, [String;
     Ok((rate, row))
 }
 
-/// The processors poll while the events are still arriving, so they meet at the lease.
+/// The processors poll while the events are still arriving, so they meet at the resource.
 async fn burst(targets: &mut Targets) -> Result<()> {
     let stub = Stub::start(false).await?;
     let start = |name: &'static str, count: usize| {
@@ -83,7 +83,7 @@ async fn burst(targets: &mut Targets) -> Result<()> {
 
     let send = async |(first, ingress): (usize, &mut Lambda)| {
         for n in (first..BURST).step_by(SENDERS) {
-            deliver(ingress, &delivery(n, 0, 0), 200).await?;
+            send(ingress, &webhook(n, 0, 0), 200).await?;
         }
         anyhow::Ok(())
     };

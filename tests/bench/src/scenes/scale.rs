@@ -5,13 +5,13 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
-use super::{deliver, drain};
+use super::{drain, send};
 use crate::{
     lambda::Lambda,
     program::Program,
     report::{self, ms},
     stub::Stub,
-    traffic::{delivery, event_id, transfer_id},
+    traffic::{event_id, transfer_id, webhook},
 };
 
 const HISTORIES: [usize; 2] = [10_000, 100_000];
@@ -43,14 +43,14 @@ async fn new_events(stub: &Stub, history: usize) -> Result<[String; 5]> {
     let start = |name: &'static str| Lambda::start(Program::Ours(name), stub);
     let (mut ingress, mut processor) = (start("ingress").await?, start("processor").await?);
     let mut sweeper = start("sweeper").await?;
-    deliver(&mut ingress, &delivery(0, 0, 0), 200).await?;
+    send(&mut ingress, &webhook(0, 0, 0), 200).await?;
     drain(&mut processor, stub, 1).await?;
     copy_first_event(stub, history)?;
 
     stub.take_usage();
     let before = ingress.cpu()? + processor.cpu()?;
     for n in history..history + EVENTS {
-        deliver(&mut ingress, &delivery(n, n, 0), 200).await?;
+        send(&mut ingress, &webhook(n, n, 0), 200).await?;
     }
     drain(&mut processor, stub, 10).await?;
     sweeper.invoke(&json!({"task": "sweep"})).await?;

@@ -98,7 +98,25 @@ impl Stub {
         } else {
             tokio::spawn(axum::serve(listener, routes).into_future());
         }
+        stub.set_destinations(1);
         Ok(stub)
+    }
+
+    pub fn queue_url(&self) -> String {
+        format!("{}/000000000000/{NAME}", self.url)
+    }
+
+    /// For the functions that start after this. The other settings are the module's defaults.
+    pub fn set_destinations(&self, count: usize) {
+        let app = json!({"type": "http", "url": format!("{}/receiver", self.url)});
+        let document = inbox_memory::settings::document(json!({
+            "queue_url": self.queue_url(),
+            "deployed_at": "2026-01-01T00:00:00Z",
+            "sources": {"swipelux": {"scheme": "swipelux", "api_base": self.url}},
+            "destinations": (0..count).map(|n| (format!("app{n}"), app.clone())).collect::<Value>(),
+        }));
+        let item = json!({"pk": {"S": "settings"}, "v": {"N": "2"}, "document": {"S": document.to_string()}});
+        self.world().table.put(&item);
     }
 
     pub fn world(&self) -> MutexGuard<'_, World> {

@@ -1,4 +1,4 @@
-//! One SQS queue, and the part of Lambda that polls it.
+//! A deployment's SQS queues, and the part of Lambda that polls them.
 
 use std::time::{Duration, Instant};
 
@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 const VISIBILITY: Duration = Duration::from_secs(180);
 
 struct Message {
+    queue: String,
     id: String,
     body: String,
     receives: u32,
@@ -29,7 +30,14 @@ impl Queue {
                 let body = request["MessageBody"].as_str().unwrap_or_default().to_owned();
                 let answer =
                     json!({"MessageId": id, "MD5OfMessageBody": hex::encode(Md5::digest(&body))});
-                self.messages.push(Message { id, body, receives: 0, visible_at: Instant::now() });
+                let queue = request["QueueUrl"]
+                    .as_str()
+                    .and_then(|url| url.rsplit('/').next())
+                    .unwrap_or_default()
+                    .into();
+                let visible_at = Instant::now()
+                    + Duration::from_secs(request["DelaySeconds"].as_u64().unwrap_or(0));
+                self.messages.push(Message { queue, id, body, receives: 0, visible_at });
                 answer
             }
             "ChangeMessageVisibility" => {
@@ -48,10 +56,13 @@ impl Queue {
         self.messages.is_empty()
     }
 
-    /// Up to `most` messages, as Lambda's records.
+    /// Up to `most` messages of one queue, as Lambda's records.
     pub fn receive(&mut self, most: usize) -> Vec<Value> {
         let now = Instant::now();
-        let visible = self.messages.iter_mut().filter(|message| message.visible_at <= now);
+        let first = self.messages.iter().find(|message| message.visible_at <= now);
+        let queue = first.map(|message| message.queue.clone()).unwrap_or_default();
+        let visible =
+            self.messages.iter_mut().filter(|each| each.queue == queue && each.visible_at <= now);
         let record = |message: &mut Message| {
             message.receives += 1;
             message.visible_at = now + VISIBILITY;
@@ -62,6 +73,7 @@ impl Queue {
                 "attributes": {"ApproximateReceiveCount": message.receives.to_string()},
                 "messageAttributes": {},
                 "eventSource": "aws:sqs",
+                "eventSourceARN": format!("arn:aws:sqs:us-east-1:000000000000:{queue}"),
             })
         };
         visible.take(most).map(record).collect()
