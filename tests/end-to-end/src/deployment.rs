@@ -103,3 +103,15 @@ pub async fn rebuilding_and_applying_again_changes_nothing(world: &World) {
         output_of(&mut world.stack.terraform(&["plan", "-detailed-exitcode"])).await.unwrap();
     assert!(plan.contains("No changes"), "{plan}");
 }
+
+pub async fn a_settings_file_with_a_misspelt_variable_or_bad_syntax_is_refused(world: &World) {
+    let file = world.stack.folder.join("checked.tfvars");
+    let check = async |text: &str| {
+        std::fs::write(&file, text).unwrap();
+        let mut script = Command::new(checkout().join("scripts/check-settings"));
+        output_of(script.arg(&file).arg("infra/aws")).await.map_err(|error| error.to_string())
+    };
+    assert!(check("\u{feff}destinations = {\r\n  a = {}\r\n}\r\n").await.is_ok());
+    assert!(check("destination = {}").await.unwrap_err().contains("not a variable: destination"));
+    assert!(check("sources = {").await.unwrap_err().contains("checked.tfvars line 1"));
+}

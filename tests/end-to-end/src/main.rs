@@ -58,6 +58,7 @@ const SIDE_BY_SIDE: &[Test] = tests![
     operating::a_failed_refetch_shows_its_cause_and_can_be_discarded,
     operating::skipping_one_delivery_releases_the_later_ones,
     operating::a_bad_secret_is_refused_and_never_echoed,
+    deployment::a_settings_file_with_a_misspelt_variable_or_bad_syntax_is_refused,
     deployment::the_reader_policy_reads_state_and_nothing_more,
 ];
 

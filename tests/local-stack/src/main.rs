@@ -6,7 +6,8 @@ mod environment;
 mod running;
 mod upgrade;
 
-use anyhow::Result;
+use std::process::ExitCode;
+
 use clap::Parser;
 use daemon::{Options, Settings};
 use local_stack::until_interrupted;
@@ -28,13 +29,16 @@ enum Command {
 }
 
 #[tokio::main]
-async fn main() -> Result<()> {
-    match Command::parse() {
+async fn main() -> ExitCode {
+    let result = match Command::parse() {
         Command::Demo(installed) => until_interrupted(demo::run(installed)).await,
         Command::Up(options) => daemon::up(&options).await,
         Command::Apply(settings) => daemon::apply(&settings).await,
         Command::Down => daemon::down().await,
         Command::Upgrade(release) => until_interrupted(upgrade::run(release)).await,
         Command::Serve(options) => until_interrupted(daemon::serve(options)).await,
-    }
+    };
+    result
+        .inspect_err(|error| eprintln!("{error:#}"))
+        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }

@@ -86,7 +86,7 @@ impl Stack {
         }
         if matches!(arguments[0], "plan" | "apply") {
             // The provider waits 25 seconds for each queue.
-            command.args(["-input=false", "-parallelism=60"]);
+            command.args(["-input=false", "-parallelism=30"]);
             for file in self.plan.settings.iter().chain([&self.folder.join(VARIABLES)]) {
                 command.arg("-var-file").arg(file);
             }
