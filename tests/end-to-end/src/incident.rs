@@ -80,7 +80,7 @@ pub async fn two_hundred_events_die_and_are_recovered_with_inbox_alone(world: &W
     assert!(unasked.code == 1 && unasked.errors.contains("Replay 200 events?"), "{unasked:?}");
 
     // One is replayed after its DLQ message has gone, as it would after 14 days.
-    for message in world.aws.queue.receive(&QueueName::DeadLetters, 0).await.unwrap() {
+    for message in world.aws.queue.receive(&QueueName::DeadLetters, 60).await.unwrap() {
         world.aws.queue.delete(&message).await.unwrap();
     }
     // Opening the deployment takes 3 calls, finding the id 6, and each of its few items a read and
